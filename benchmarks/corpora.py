@@ -18,9 +18,9 @@ import msgspec
 from fairslate.catalog.collection import Collection
 from fairslate.domain.columns import cell_of
 from fairslate.domain.items import StoredItem
-from fairslate.domain.prediction import PredictRequest, PredictResponse
 from fairslate.service.predict import predict_exposure
 from fairslate.service.runtime import Runtime
+from fairslate.wire.prediction import PredictRequest, PredictResponse
 
 MAIN = ("wikipedia", "reuters", "arxiv")
 PASSAGE_WORDS = 60

@@ -14,8 +14,8 @@ from benchmarks.exposure_methods import BY_SHARE, SETTINGS, Method, Setting, Sho
 from benchmarks.fair_rankers import WEIGHTS, EquityOfAttention, K
 from benchmarks.interactions import DATA_SETS, Split
 from benchmarks.recommenders import MODELS, Scores
-from fairslate.offline.chart import Point, tradeoff_chart
-from fairslate.offline.measures import accuracy, exposure, paired_p
+from fairslate.offline.evaluate.chart import Point, tradeoff_chart
+from fairslate.offline.evaluate.measures import accuracy, exposure, paired_p
 
 RHOS = (30, 90)
 PAPER_TAIL_EXPOSURES = (1.4114, 2.8178, 1.6264, 3.3365)  # for each setting: ml-1m, MF, rho = 90%

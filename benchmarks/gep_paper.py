@@ -11,7 +11,7 @@ from benchmarks.common import parser, print_table
 from benchmarks.corpora import MAIN, read_corpus
 from benchmarks.prediction_accuracy import Comparison, compare
 from benchmarks.rankers import Bm25s
-from fairslate.offline.measures import PredictorScore, coefficient_of_variation
+from fairslate.offline.evaluate.measures import PredictorScore, coefficient_of_variation
 
 BASELINES = ("avidf", "avictf", "scs", "avpmi", "cori")
 COLUMNS = (*BASELINES, "gep", "sketch")

@@ -21,14 +21,14 @@ import Stemmer
 from benchmarks.common import parser, print_table
 from fairslate.catalog.catalog import Catalog
 from fairslate.catalog.collection import Collection, warm_up
-from fairslate.domain.bodies import decode_rerank
-from fairslate.domain.collections import read_ndjson
 from fairslate.domain.limits import Limits
-from fairslate.domain.prediction import decode_prediction
 from fairslate.service.collections import put_collection, upsert_items
 from fairslate.service.predict import predict_exposure
 from fairslate.service.rerank import rerank
 from fairslate.service.runtime import Runtime
+from fairslate.wire.bodies import decode_rerank
+from fairslate.wire.collections import read_ndjson
+from fairslate.wire.prediction import decode_prediction
 
 CORPORA = ("reuters", "wikipedia", "arxiv")
 GROUPS = b'{"head": {"attribute": "clicks", "top_fraction": 0.3}, "tail": {"not": "head"}}'

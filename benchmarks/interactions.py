@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fairslate.offline.measures import Relevance
+from fairslate.offline.evaluate.measures import Relevance
 
 CORE = 5
 SEED = 1

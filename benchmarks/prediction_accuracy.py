@@ -7,8 +7,14 @@ from typing import NamedTuple, get_args
 from benchmarks.common import parser, print_table
 from benchmarks.corpora import MADE, MAIN, Corpus, read_corpus
 from benchmarks.rankers import Bm25s, Hits, Tantivy
-from fairslate.domain.prediction import PredictorName
-from fairslate.offline.measures import Distribution, PredictorScore, compare_predictors, js_distance, real_distribution
+from fairslate.offline.evaluate.measures import (
+    Distribution,
+    PredictorScore,
+    compare_predictors,
+    js_distance,
+    real_distribution,
+)
+from fairslate.wire.prediction import PredictorName
 
 K = 100
 PREDICTORS = get_args(PredictorName)

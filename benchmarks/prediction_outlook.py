@@ -15,10 +15,10 @@ import msgspec
 from benchmarks.common import parser, print_table
 from benchmarks.corpora import MAIN, Corpus, read_corpus
 from benchmarks.rankers import Bm25s
-from fairslate.domain.bodies import decode_rerank
 from fairslate.domain.errors import InfeasibleError
 from fairslate.service.rerank import rerank
 from fairslate.service.runtime import Runtime
+from fairslate.wire.bodies import decode_rerank
 
 K = 100
 FINAL_K = 20

@@ -15,11 +15,11 @@ from benchmarks.common import parser, print_table
 from benchmarks.corpora import Corpus, read_corpus
 from benchmarks.rankers import Bm25s
 from fairslate.catalog.collection import Collection
-from fairslate.catalog.segment import build_segment
+from fairslate.catalog.index.segment import build_segment
 from fairslate.domain.limits import Limits
-from fairslate.domain.prediction import decode_prediction
 from fairslate.service.predict import predict_exposure, warm_up
 from fairslate.service.runtime import Runtime
+from fairslate.wire.prediction import decode_prediction
 
 ROUNDS = 15
 COPIES = 10

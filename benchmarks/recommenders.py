@@ -14,7 +14,7 @@ from lenskit.training import TrainingOptions
 
 from benchmarks.fair_rankers import K, best
 from benchmarks.interactions import SEED, Split
-from fairslate.offline.measures import accuracy, exposure
+from fairslate.offline.evaluate.measures import accuracy, exposure
 
 MODELS = ("MF", "kNN", "MF-tuned", "MF-defaults")
 FACTORS = 30

@@ -4,12 +4,12 @@ import json
 import time
 from collections.abc import Sequence
 
-from fairslate.domain.bodies import decode_frontier, decode_rerank
 from fairslate.domain.errors import NoListError
 from fairslate.domain.limits import Limits
 from fairslate.service.frontier import frontier
 from fairslate.service.rerank import rerank
 from fairslate.service.warm import warm_runtime
+from fairslate.wire.bodies import decode_frontier, decode_rerank
 
 LIMITS = Limits()
 

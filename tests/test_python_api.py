@@ -9,9 +9,9 @@ import pyarrow as pa
 import pytest
 
 import fairslate
-from fairslate import arguments
-from fairslate.domain.prediction import PredictRequest
-from fairslate.domain.requests import FrontierBody, RerankOptions
+from fairslate.sdk import arguments
+from fairslate.wire.prediction import PredictRequest
+from fairslate.wire.requests import FrontierBody, RerankOptions
 
 PAGE = Path(__file__).parents[1] / "docs" / "python.md"
 COLUMNS = {"ids": [5, 6, 7, 8], "scores": [4.0, 3.0, 2.0, 1.0], "groups": ["head", "head", "head", "tail"]}
@@ -36,9 +36,9 @@ def test_the_manual(server):
 @pytest.mark.parametrize(
     "imports",
     [
-        "import fairslate; from fairslate import rerank; from fairslate.rerank.problem import Problem",
-        "from fairslate.rerank.problem import Problem; import fairslate; from fairslate import rerank",
-        "import fairslate.rerank.problem; from fairslate.rerank import deadline; from fairslate import *",
+        "import fairslate; from fairslate import rerank; from fairslate.solver.problem import Problem",
+        "from fairslate.solver.problem import Problem; import fairslate; from fairslate import rerank",
+        "import fairslate.solver.problem; from fairslate.solver import deadline; from fairslate import *",
     ],
 )
 def test_rerank_is_the_function_in_any_import_order(imports):

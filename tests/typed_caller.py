@@ -6,8 +6,8 @@ import numpy as np
 
 import fairslate
 from fairslate import rerank
-from fairslate.domain.responses import RerankResponse
-from fairslate.rerank.problem import Problem  # noqa: F401
+from fairslate.solver.problem import Problem  # noqa: F401
+from fairslate.wire.responses import RerankResponse
 
 columns = {"ids": np.arange(3), "scores": np.ones(3)}
 assert_type(fairslate.rerank(columns, k=2), RerankResponse)

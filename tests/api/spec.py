@@ -6,8 +6,8 @@ from pathlib import Path
 import yaml
 
 from fairslate.api.app import routed_app
-from fairslate.api.metrics import Metrics
 from fairslate.api.settings import Settings
+from fairslate.api.telemetry.metrics import Metrics
 from fairslate.api.worker import Worker
 
 FILE = Path(__file__).parents[2] / "openapi.yaml"

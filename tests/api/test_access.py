@@ -1,7 +1,7 @@
 import pytest
 
-from fairslate.api.access import check_read, check_write
 from fairslate.api.settings import Settings
+from fairslate.api.transport.access import check_read, check_write
 from fairslate.domain.errors import FairslateError
 from tests.api.traffic import assert_problem
 

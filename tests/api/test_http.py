@@ -5,7 +5,7 @@ import pytest
 
 from fairslate.api.examples import FLOORS
 from fairslate.api.gateway import Exchange
-from fairslate.api.problems import STATUSES
+from fairslate.api.transport.problems import STATUSES
 from fairslate.domain import errors
 from tests.api.traffic import FLOORS_IDS, assert_problem, connect, ids_of, metric, status_from
 from tests.server import wait_until
@@ -82,7 +82,7 @@ def test_only_errors_that_a_server_never_raises_lack_a_status():
 
 def test_a_fault_is_a_problem_that_quotes_nothing(monkeypatch):
     lines = []
-    monkeypatch.setattr("fairslate.api.logs.write", lambda *line, **fields: lines.append(fields))
+    monkeypatch.setattr("fairslate.api.telemetry.logs.write", lambda *line, **fields: lines.append(fields))
     answer = Exchange({}, b"the-id", None).failure(KeyError("from the body"))
     assert (answer.status, answer.code) == (500, "internal_error")
     assert b"the-id" in answer.body

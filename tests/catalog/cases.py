@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from fairslate.catalog.analysis import analyser
-from fairslate.domain.collections import Upload
+from fairslate.catalog.index.analysis import analyser
 from fairslate.domain.columns import cell_of
 from fairslate.domain.items import StoredItem
+from fairslate.wire.collections import Upload
 
 WORDS = ["the", "Museum", "museums,", "baroque", "café", "river-bank", "東京", "x", *(f"rare{n}" for n in range(300))]
 

@@ -8,13 +8,13 @@ import sys
 from contextlib import contextmanager
 
 from fairslate.catalog.catalog import Catalog
-from fairslate.catalog.shelf import Generation, Shelf
+from fairslate.catalog.publishing.files import Generation, PublishedFiles
 from fairslate.catalog.store.records import Record
 from tests.catalog.cases import upload
 
 STEPS = {
     "mid-transaction": (Record, "add_version"),
-    "before-publishing": (Shelf, "publish"),
+    "before-publishing": (PublishedFiles, "publish"),
     "before-announcing": (Generation, "advance"),
     "after-acknowledging": (Catalog, "close"),
 }

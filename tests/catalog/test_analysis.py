@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fairslate.catalog.analysis import LANGUAGES, analyser
 from fairslate.catalog.collection import Collection
+from fairslate.catalog.index.analysis import LANGUAGES, analyser
 from fairslate.domain.errors import InvalidRequestError
 from fairslate.domain.items import StoredItem
 from tests.catalog.cases import contents, expected_contents

@@ -8,10 +8,10 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from fairslate.catalog.store import database, schema
-from fairslate.domain.bodies import decode_policy
 from fairslate.domain.errors import StoreFormatError, StoreUnavailableError
 from fairslate.service.collections import describe_collection
 from fairslate.service.runtime import Runtime
+from fairslate.wire.bodies import decode_policy
 from tests.catalog.cases import contents, upload
 
 

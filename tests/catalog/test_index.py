@@ -4,10 +4,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from fairslate.catalog import postings
 from fairslate.catalog.collection import Collection
-from fairslate.catalog.index import Index
-from fairslate.catalog.segment import build_segment
+from fairslate.catalog.index import postings
+from fairslate.catalog.index.changes import Segments
+from fairslate.catalog.index.segment import build_segment
 from fairslate.domain.errors import InvalidRequestError
 from fairslate.domain.items import ItemTable, StoredItem
 from tests.catalog.cases import contents, expected_contents, random_item
@@ -45,7 +45,7 @@ def assert_is_like_a_fresh_one(collection, items):
 def test_any_upserts_and_deletes_leave_what_a_fresh_index_holds(seed, size):
     chance = random.Random(seed)
     items = {number: random_item(chance, number) for number in range(size)}
-    index = Index(build_segment(items.values(), "english"))
+    index = Segments(build_segment(items.values(), "english"))
     compacted = set()
     for _ in range(15):
         near = range(280, 320) if chance.random() < 0.7 else range(400)  # Often the ids that have just been written.
@@ -59,7 +59,7 @@ def test_any_upserts_and_deletes_leave_what_a_fresh_index_holds(seed, size):
 
 
 def test_a_small_write_keeps_the_base_and_a_large_one_replaces_it():
-    index = Index(build_segment([StoredItem(id=number) for number in range(100)], "english"))
+    index = Segments(build_segment([StoredItem(id=number) for number in range(100)], "english"))
     assert index.updated(build_segment([StoredItem(id=1)], "english"), [2]).base is index.base
     compacted = index.updated(build_segment([], "english"), range(50))
     assert (len(compacted.base), compacted.changes) == (50, None)

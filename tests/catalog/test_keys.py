@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from fairslate.catalog.keys import DuplicateKeyError, Keys, encode_lines
+from fairslate.catalog.index.keys import DuplicateKeyError, Keys, encode_lines
 
 AWKWARD = ["", '"', '""', 'a"', '"a', "a", "a\n", "a\\", "\0", "é", "007", 7, -7, 2**70, "x" * 5000]
 

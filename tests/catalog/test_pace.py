@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fairslate.catalog.collection import Collection
+from fairslate.catalog.index.segment import build_segment
 from fairslate.catalog.pace import QUICK_ROWS, UnpreparedError, keep_this_thread_quick
-from fairslate.catalog.segment import build_segment
 from fairslate.domain.items import StoredItem
 
 SIZE = QUICK_ROWS + 100

@@ -9,7 +9,8 @@ import pytest
 import sqlalchemy as sa
 
 from fairslate.catalog import catalog as catalog_module
-from fairslate.catalog import follower, postings
+from fairslate.catalog.index import postings
+from fairslate.catalog.publishing import watcher as follower
 from fairslate.domain.errors import NotFoundError, StoreFullError, StoreUnavailableError
 from tests.catalog.cases import ids_in, upload
 from tests.catalog.faults import files_limited_to, lose_index
@@ -96,7 +97,7 @@ def test_an_index_lost_while_running_comes_back(opened, filled, monkeypatch):
     monkeypatch.setattr(follower, "POLLS_BETWEEN_FULL_CHECKS", 1)
     running = opened(filled)
     lose_index(filled)
-    wait_until(lambda: running.collections.shelf.names() and running.policies.shelf.names())
+    wait_until(lambda: running.collections.published.names() and running.policies.published.names())
     assert_is_whole(running)
 
 

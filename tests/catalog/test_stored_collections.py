@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from fairslate.domain.collections import Upload
 from fairslate.domain.definitions import ItemsGroup, NotGroup
 from fairslate.domain.errors import InvalidRequestError, NotFoundError
 from fairslate.domain.items import StoredItem
+from fairslate.wire.collections import Upload
 from tests.catalog.cases import contents, expected_contents, ids_in, random_item, upload
 from tests.catalog.faults import lose_index
 

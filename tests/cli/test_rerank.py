@@ -18,7 +18,7 @@ import pytest
 
 import fairslate
 from fairslate import extras
-from fairslate.offline import grouping
+from fairslate.offline.read import grouping
 from tests.cli.commands import run
 from tests.server import PROGRAM, wait_until
 

@@ -3,8 +3,8 @@ from math import isnan, log, log2, sqrt
 import numpy as np
 import pytest
 
-from fairslate.offline import measures
-from fairslate.offline.chart import Point, tradeoff_chart
+from fairslate.offline.evaluate import measures
+from fairslate.offline.evaluate.chart import Point, tradeoff_chart
 
 
 def test_accuracy_stops_at_k_and_gives_zero_where_nothing_is_relevant():

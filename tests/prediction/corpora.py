@@ -5,12 +5,12 @@ import json
 import msgspec
 
 from fairslate.catalog.collection import Collection
-from fairslate.catalog.segment import build_segment
+from fairslate.catalog.index.segment import build_segment
 from fairslate.domain.items import StoredItem
 from fairslate.domain.limits import Limits
-from fairslate.domain.prediction import decode_prediction
 from fairslate.service.predict import predict_exposure
 from fairslate.service.runtime import Runtime
+from fairslate.wire.prediction import decode_prediction
 
 WORDS = [f"w{number}" for number in range(40)]
 ZIPF = [1 / rank for rank in range(1, len(WORDS) + 1)]

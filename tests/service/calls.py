@@ -4,13 +4,13 @@ import json
 
 import msgspec
 
-from fairslate.domain.bodies import decode_batch, decode_frontier, decode_rerank
 from fairslate.domain.limits import Limits
 from fairslate.service.audit import audit
 from fairslate.service.batch import rerank_batch
 from fairslate.service.frontier import frontier
 from fairslate.service.rerank import rerank
 from fairslate.service.runtime import Runtime
+from fairslate.wire.bodies import decode_batch, decode_frontier, decode_rerank
 
 
 def _caller(decode, operation):

@@ -4,7 +4,6 @@ import json
 import pytest
 
 from fairslate.catalog.catalog import Catalog
-from fairslate.domain.collections import decode_deletion, read_json, read_ndjson
 from fairslate.domain.errors import BodyTooLargeError, InvalidRequestError, LimitExceededError
 from fairslate.domain.limits import Limits
 from fairslate.service.collections import (
@@ -15,6 +14,7 @@ from fairslate.service.collections import (
     upsert_items,
 )
 from fairslate.service.runtime import Runtime
+from fairslate.wire.collections import decode_deletion, read_json, read_ndjson
 
 FILMS = {
     "items": [

@@ -7,14 +7,14 @@ import weakref
 import pytest
 
 from fairslate.catalog.catalog import Catalog
-from fairslate.domain.collections import read_json
 from fairslate.domain.errors import InvalidRequestError, LimitExceededError, NotFoundError
 from fairslate.domain.limits import Limits
-from fairslate.domain.prediction import decode_prediction
-from fairslate.rerank.options import NotQuickError
 from fairslate.service.collections import put_collection, upsert_items
 from fairslate.service.policies import put_policy
 from fairslate.service.runtime import Runtime
+from fairslate.solver.budget import NotQuickError
+from fairslate.wire.collections import read_json
+from fairslate.wire.prediction import decode_prediction
 from tests.prediction.corpora import collection_of, predict, random_items
 from tests.prediction.formulas import FORMULAS, expected_distribution, groups_by
 

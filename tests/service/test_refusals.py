@@ -6,9 +6,9 @@ import tracemalloc
 
 import pytest
 
-from fairslate.domain.bodies import decode_batch, decode_policy, decode_rerank
 from fairslate.domain.errors import InvalidRequestError, LimitExceededError, NoListError, NotFoundError
 from fairslate.domain.limits import Limits
+from fairslate.wire.bodies import decode_batch, decode_policy, decode_rerank
 from tests.service.calls import call_batch, call_frontier, call_rerank, falling, floor
 from tests.service.oracle import as_columns, random_request
 

@@ -7,15 +7,15 @@ import time
 import numpy as np
 import pytest
 
-from fairslate.domain.bodies import decode_options, decode_rerank
 from fairslate.domain.candidates import Candidates
 from fairslate.domain.errors import FairslateError, InfeasibleError, UndecidedError
 from fairslate.domain.limits import Limits
-from fairslate.domain.requests import RerankRequest
-from fairslate.rerank.options import Answer, NotQuickError
-from fairslate.rerank.problem import Outcome, Status
 from fairslate.service import rerank as service
 from fairslate.service.runtime import Runtime
+from fairslate.solver.budget import Answer, NotQuickError
+from fairslate.solver.problem import Outcome, Status
+from fairslate.wire.bodies import decode_options, decode_rerank
+from fairslate.wire.requests import RerankRequest
 from tests.service.calls import call_rerank, entries, falling, floor, order
 
 BOTH_SOLVERS = pytest.mark.parametrize("solver", ["auto", "cp-sat"])

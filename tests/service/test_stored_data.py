@@ -6,12 +6,12 @@ import json
 import pytest
 
 from fairslate.catalog.catalog import Catalog
-from fairslate.domain.collections import read_json
 from fairslate.domain.errors import InfeasibleError, InvalidRequestError, NotFoundError
 from fairslate.service.collections import put_collection
 from fairslate.service.merging import stored_policy
 from fairslate.service.policies import put_policy
 from fairslate.service.runtime import Runtime
+from fairslate.wire.collections import read_json
 from tests.service.calls import call_rerank, entries, floor, order
 
 STORED = [

@@ -17,18 +17,21 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.config import STARTUP_FAILURE
 
-from fairslate.api import logs, playground, problems, spool, status
+from fairslate.api import status
 from fairslate.api.endpoints import ENDPOINTS
 from fairslate.api.gateway import EXCHANGE, Gateway
 from fairslate.api.messages import Answer
-from fairslate.api.metrics import Metrics
 from fairslate.api.openapi import specification
+from fairslate.api.pages import routes as playground
 from fairslate.api.resource import Resource
 from fairslate.api.settings import Settings, read_settings
+from fairslate.api.telemetry import logs
+from fairslate.api.telemetry.metrics import Metrics
+from fairslate.api.transport import problems, spool
 from fairslate.api.worker import Worker
 from fairslate.catalog.pace import keep_this_thread_quick
 from fairslate.domain.errors import BadRequestError, FairslateError, NotFoundError, quoted
-from fairslate.rerank.pool import exit_with_parent
+from fairslate.execution.pool import exit_with_parent
 
 DESCRIPTION = """Reranks recommendations so that every group gets its promised share of exposure, and predicts
 exposure before retrieval. Open an operation and press **Execute**: every example works as it stands.

@@ -8,7 +8,7 @@ from typing import Any
 
 from fairslate.api import examples, operations
 from fairslate.api.messages import Operation
-from fairslate.domain import collections, policies, prediction, requests, responses
+from fairslate.wire import collections, policies, prediction, requests, responses
 
 
 class Work(Enum):

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from fairslate.api import logs
 from fairslate.api.messages import Answer
-from fairslate.api.metrics import Metrics
-from fairslate.api.problems import refusal
+from fairslate.api.telemetry import logs
+from fairslate.api.telemetry.metrics import Metrics
+from fairslate.api.transport.problems import refusal
 from fairslate.domain.errors import FairslateError
 
 EXCHANGE = "fairslate.exchange"  # its key in the ASGI scope

@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 
-from fairslate.api import logs
 from fairslate.api.messages import Answer, Call, Operation
 from fairslate.api.operations import perform
 from fairslate.api.settings import Settings, read_settings
+from fairslate.api.telemetry import logs
 from fairslate.api.warm_up import warm_up
 from fairslate.catalog.catalog import Catalog
-from fairslate.rerank.deadline import Deadline
+from fairslate.execution.deadline import Deadline
 from fairslate.service.runtime import Runtime
 
 

@@ -9,8 +9,9 @@ from fastapi.openapi.utils import get_openapi
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
-from fairslate.api import examples, problems
+from fairslate.api import examples
 from fairslate.api.endpoints import ENDPOINTS, TAGS, Endpoint, Work
+from fairslate.api.transport import problems
 
 ERRORS = {
     401: "A key is needed.",

@@ -10,14 +10,14 @@ import msgspec
 
 from fairslate.api.messages import Answer, Call, Operation
 from fairslate.api.outcomes import outcome_of
-from fairslate.api.problems import problem, refusal
-from fairslate.domain.bodies import decode_batch, decode_frontier, decode_rerank
-from fairslate.domain.collections import Upload, WriteResponse, decode_deletion, read_json, read_ndjson
+from fairslate.api.transport.problems import problem, refusal
 from fairslate.domain.errors import FairslateError, InvalidRequestError, NoListError, quoted
-from fairslate.domain.prediction import decode_prediction
 from fairslate.service import audit, batch, collections, frontier, policies, predict, rerank
 from fairslate.service.merging import with_policy
 from fairslate.service.runtime import Runtime
+from fairslate.wire.bodies import decode_batch, decode_frontier, decode_rerank
+from fairslate.wire.collections import Upload, WriteResponse, decode_deletion, read_json, read_ndjson
+from fairslate.wire.prediction import decode_prediction
 
 NDJSON_TYPES = (b"application/x-ndjson", b"application/ndjson", b"application/jsonl", b"application/x-jsonlines")
 

@@ -27,7 +27,7 @@ def start_helper(since: float) -> None:
 
 def start_solver() -> None:
     _start_pool_process()
-    from fairslate.rerank.solve import warm_up_cp_sat
+    from fairslate.solver.solve import warm_up_cp_sat
 
     warm_up_cp_sat()
 

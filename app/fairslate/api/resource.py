@@ -11,15 +11,15 @@ from urllib.parse import parse_qsl
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
-from fairslate.api import access
-from fairslate.api.body import Body
 from fairslate.api.endpoints import Endpoint, Work
 from fairslate.api.gateway import EXCHANGE, Exchange
 from fairslate.api.messages import Answer, Call
 from fairslate.api.operations import is_ndjson
-from fairslate.api.problems import wrong_method
-from fairslate.api.protocol import BODY_HAS_ARRIVED
-from fairslate.api.spool import spooled
+from fairslate.api.transport import access
+from fairslate.api.transport.body import Body
+from fairslate.api.transport.problems import wrong_method
+from fairslate.api.transport.protocol import BODY_HAS_ARRIVED
+from fairslate.api.transport.spool import spooled
 from fairslate.api.worker import Worker
 from fairslate.domain.errors import InvalidRequestError, quoted
 

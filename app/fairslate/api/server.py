@@ -9,8 +9,8 @@ from pathlib import Path
 
 import uvicorn
 
-from fairslate.api import logs
 from fairslate.api.settings import read_settings
+from fairslate.api.telemetry import logs
 from fairslate.domain.errors import InvalidRequestError
 
 KEEP_ALIVE_SECONDS = 75  # longer than proxies and clients keep an idle connection, so that they are the ones to close
@@ -42,7 +42,7 @@ def run() -> None:
         uvicorn.run(
             "fairslate.api.processes:start_web_worker",
             factory=True,
-            http="fairslate.api.protocol:Protocol",
+            http="fairslate.api.transport.protocol:Protocol",
             ws="none",
             lifespan="on",
             host=settings.host,

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from fairslate.api import access
-from fairslate.api.metrics import Metrics
 from fairslate.api.openapi import SECURITY, errors
+from fairslate.api.telemetry.metrics import Metrics
+from fairslate.api.transport import access
 from fairslate.api.worker import Worker
 
 

@@ -9,9 +9,9 @@ import msgspec
 
 from fairslate.api import examples, operations
 from fairslate.api.messages import Call
-from fairslate.rerank import search
 from fairslate.service import predict
 from fairslate.service.runtime import Runtime
+from fairslate.solver import search
 
 KERNELS: dict[str, Callable[[], None]] = {"search": search.warm_up, "prediction": predict.warm_up}
 

@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from fairslate.api import helper
-from fairslate.api.lane import Lane
 from fairslate.api.messages import Answer, Call, Operation
 from fairslate.api.operations import perform
 from fairslate.api.processes import start_helper, start_solver
@@ -20,9 +19,10 @@ from fairslate.api.warm_up import warm_up
 from fairslate.catalog.catalog import Catalog
 from fairslate.catalog.pace import UnpreparedError
 from fairslate.domain.errors import OverloadedError, StartingError, StoreFormatError, StoreUnavailableError
-from fairslate.rerank.pool import Pool
-from fairslate.rerank.solve import NotQuickError
+from fairslate.execution.lane import Lane
+from fairslate.execution.pool import Pool
 from fairslate.service.runtime import Runtime
+from fairslate.solver.solve import NotQuickError
 
 SEARCH_TURN_SECONDS = 0.04  # a search at the default effort ends well within this
 MOST_EFFORT_IN_A_THREAD = 10

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from fairslate.catalog.analysis import STEMMER_VERSION
 from fairslate.catalog.collection import Collection
-from fairslate.catalog.follower import Follower
-from fairslate.catalog.keeper import Keeper
-from fairslate.catalog.shelf import Generation, read_manifest
+from fairslate.catalog.index.analysis import STEMMER_VERSION
+from fairslate.catalog.publishing.files import Generation, read_manifest
+from fairslate.catalog.publishing.publisher import Publisher
+from fairslate.catalog.publishing.watcher import StoreWatcher
 from fairslate.catalog.store.database import Database, storage_errors
 from fairslate.catalog.stored_collections import Collections
 from fairslate.catalog.stored_policies import Policies, StoredPolicy
@@ -49,28 +49,28 @@ class Catalog:
         self._database = Database(data_dir, lock_dir, database_url)
         self.collections = Collections(self._database, self._index_dir, lock_dir, generation)
         self.policies = Policies(self._database, self._index_dir, lock_dir, generation)
-        self._keepers: dict[str, Keeper[Any]] = {Collections.kind: self.collections, Policies.kind: self.policies}
-        self._follower = Follower(self._database, self._keepers, generation, offload)
+        self._publishers: dict[str, Publisher[Any]] = {Collections.kind: self.collections, Policies.kind: self.policies}
+        self._watcher = StoreWatcher(self._database, self._publishers, generation, offload)
         if follow:
             try:
                 self._recover()
             except BaseException:
                 self.close()
                 raise
-            self._follower.start()
+            self._watcher.start()
 
     def collection(self, name: str) -> Collection:
-        return self.collections.shelf.get(name)
+        return self.collections.published.get(name)
 
     def policy(self, name: str, version: int | None = None) -> StoredPolicy:
         return self.policies.get(name, version)
 
     @property
     def store_is_up(self) -> bool:
-        return self._follower.store_is_up
+        return self._watcher.store_is_up
 
     def close(self) -> None:
-        self._follower.stop()
+        self._watcher.stop()
         self._database.close()
 
     def __enter__(self) -> "Catalog":
@@ -81,14 +81,16 @@ class Catalog:
 
     def _recover(self) -> None:
         with storage_errors():
-            for keeper in self._keepers.values():
-                keeper.inspect_files()
+            for publisher in self._publishers.values():
+                publisher.inspect_files()
         try:
-            self._follower.catch_up_now()
+            self._watcher.catch_up_now()
         except StoreFormatError:
             raise
         except StoreUnavailableError as error:
-            manifests = [read_manifest(path) for keeper in self._keepers.values() for path in keeper.shelf.folders()]
+            manifests = [
+                read_manifest(path) for publisher in self._publishers.values() for path in publisher.published.folders()
+            ]
             if not (manifests and all(manifests)):
                 raise
             _log.warning("starting with what was last read from the store: %s", error)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairslate.catalog.analysis import DEFAULT_LANGUAGE, analyser
-from fairslate.catalog.arrays import Ints, Mask
-from fairslate.catalog.index import Index
-from fairslate.catalog.keys import DuplicateKeyError
-from fairslate.catalog.postings import Postings
-from fairslate.catalog.segment import Segment, build_segment
-from fairslate.catalog.table import ChangedTable, SegmentTable
+from fairslate.catalog.index.analysis import DEFAULT_LANGUAGE, analyser
+from fairslate.catalog.index.arrays import Ints, Mask
+from fairslate.catalog.index.changes import Segments
+from fairslate.catalog.index.keys import DuplicateKeyError
+from fairslate.catalog.index.postings import Postings
+from fairslate.catalog.index.segment import Segment, build_segment
+from fairslate.catalog.index.table import ChangedTable, SegmentTable
 from fairslate.domain.errors import InvalidRequestError, quoted
 from fairslate.domain.groups import Definitions, refuse_cycles
 from fairslate.domain.items import ItemId, ItemTable, StoredItem
@@ -30,7 +30,7 @@ class Part(NamedTuple):
 class Collection:
     """It never changes, so a request that holds one sees no half of a write. In memory it has no name and version 0."""
 
-    def __init__(self, name: str, version: int, language: str, groups: Definitions, index: Index) -> None:
+    def __init__(self, name: str, version: int, language: str, groups: Definitions, index: Segments) -> None:
         self.name = name
         self.version = version
         self.language = language
@@ -46,7 +46,7 @@ class Collection:
     ) -> "Collection":
         refuse_cycles(groups or {})
         try:
-            return cls("", 0, language, groups or {}, Index(build_segment(items, language)))
+            return cls("", 0, language, groups or {}, Segments(build_segment(items, language)))
         except DuplicateKeyError as error:
             raise InvalidRequestError(
                 f"duplicate id {quoted(error.key)}, at positions {error.first_row} and {error.second_row}"

@@ -1,4 +1,4 @@
-"""Writing collections: the store gets the items, and the shelf an index derived from them."""
+"""Writing collections: the store gets the items, and the published files an index derived from them."""
 
 import itertools
 import tempfile
@@ -12,20 +12,20 @@ from typing import IO, NamedTuple
 import msgspec
 from pydantic import BaseModel
 
-from fairslate.catalog.analysis import DEFAULT_LANGUAGE
-from fairslate.catalog.arrays import ArrayFile
 from fairslate.catalog.collection import Collection
-from fairslate.catalog.index import Changes, Index
-from fairslate.catalog.keeper import Keeper
-from fairslate.catalog.keys import DuplicateKeyError, Key, encode_lines
-from fairslate.catalog.segment import Segment, build_segment
-from fairslate.catalog.shelf import Manifest
+from fairslate.catalog.index.analysis import DEFAULT_LANGUAGE
+from fairslate.catalog.index.arrays import ArrayFile
+from fairslate.catalog.index.changes import Changes, Segments
+from fairslate.catalog.index.keys import DuplicateKeyError, Key, encode_lines
+from fairslate.catalog.index.segment import Segment, build_segment
+from fairslate.catalog.publishing.files import Manifest
+from fairslate.catalog.publishing.publisher import Publisher
 from fairslate.catalog.store.records import Record, Version
-from fairslate.domain.collections import Upload
 from fairslate.domain.definitions import GroupDefinition
 from fairslate.domain.errors import InvalidRequestError, quoted
 from fairslate.domain.groups import refuse_cycles
 from fairslate.domain.items import StoredItem
+from fairslate.wire.collections import Upload
 
 # A replica that is further behind than this rebuilds its index instead of applying the changes.
 KEPT_VERSIONS = 1_000
@@ -38,15 +38,15 @@ _decode_ids = msgspec.json.Decoder(Key).decode_lines
 _bases: weakref.WeakValueDictionary[Path, Segment] = weakref.WeakValueDictionary()
 
 
-class Settings(BaseModel):
+class CollectionSettings(BaseModel):
     language: str
     groups: dict[str, GroupDefinition]
 
 
 @lru_cache(maxsize=16)
-def _settings(body: bytes) -> Settings:
+def _settings(body: bytes) -> CollectionSettings:
     """Groups may list many ids, and seldom change from one version to the next."""
-    return Settings.model_validate_json(body)
+    return CollectionSettings.model_validate_json(body)
 
 
 class Written(NamedTuple):
@@ -60,16 +60,16 @@ class Written(NamedTuple):
 Check = Callable[[Collection], None]
 
 
-class Collections(Keeper[Collection]):
+class Collections(Publisher[Collection]):
     """`check` sees the collection as a write would leave it, and may refuse it by raising."""
 
     kind = "collection"
 
     def put(self, name: str, upload: Upload, check: Check | None = None) -> Written:
-        settings = Settings(language=upload.language or DEFAULT_LANGUAGE, groups=upload.groups)
+        settings = CollectionSettings(language=upload.language or DEFAULT_LANGUAGE, groups=upload.groups)
         with self._writing(name) as record, self._staged(name, upload, settings) as (segment, spool):
             created = record.head().stamp is None
-            index = Index(segment)
+            index = Segments(segment)
             files = self._save(name, settings, index, None, check)
             record.delete_items()
             _insert(record, segment, spool)
@@ -85,7 +85,7 @@ class Collections(Keeper[Collection]):
                     f"language: the collection is in {current.language!r}, not {quoted(upload.language)}; "
                     "only replacing it changes that"
                 )
-            settings = Settings(language=current.language, groups={**current.groups, **upload.groups})
+            settings = CollectionSettings(language=current.language, groups={**current.groups, **upload.groups})
             with self._staged(name, upload, settings) as (segment, spool):
                 files = self._save(name, settings, current.index.updated(segment), known, check)
                 ids = segment.ids[:]
@@ -99,7 +99,7 @@ class Collections(Keeper[Collection]):
         with self._writing(name) as record:
             known, current = self._current(record)
             present = list(dict.fromkeys(map(str, itertools.compress(ids, current.rows_of(ids) >= 0))))
-            settings = Settings(language=current.language, groups=dict(current.groups))
+            settings = CollectionSettings(language=current.language, groups=dict(current.groups))
             index = current.index.updated(build_segment([], current.language), present)
             files = self._save(name, settings, index, known, None)
             record.delete_items(_keys(present))
@@ -109,12 +109,12 @@ class Collections(Keeper[Collection]):
     def delete(self, name: str) -> None:
         with self._writing(name) as record:
             if record.head().stamp is None:
-                raise self.shelf.not_found(name)
+                raise self.published.not_found(name)
             record.delete_items()
             record.delete()
 
     def is_far_behind(self, name: str) -> bool:
-        known = self._published(self.shelf.folder(name))
+        known = self._manifest_in(self.published.folder(name))
         with self._database.reading() as connection:
             record = Record(connection, self.kind, name)
             if known and known.stamp == record.head().stamp:
@@ -122,19 +122,19 @@ class Collections(Keeper[Collection]):
             changed = _changed_since(record, known)
             if changed is None:
                 return record.has_more_items_than(_LONG_WORK_ITEMS)
-        return self.shelf.get(name).index.rows_to_rewrite(len(changed)) > _LONG_WORK_ITEMS
+        return self.published.get(name).index.rows_to_rewrite(len(changed)) > _LONG_WORK_ITEMS
 
     def _current(self, record: Record) -> tuple[Manifest, Collection]:
         known = self._catch_up(record)
         if known is None:
-            raise self.shelf.not_found(record.name)
-        return known, self._load(self.shelf.folder(record.name), known)
+            raise self.published.not_found(record.name)
+        return known, self._load(self.published.folder(record.name), known)
 
     @contextmanager
-    def _staged(self, name: str, upload: Upload, settings: Settings) -> Iterator[tuple[Segment, IO[bytes]]]:
+    def _staged(self, name: str, upload: Upload, settings: CollectionSettings) -> Iterator[tuple[Segment, IO[bytes]]]:
         """Index an upload and set its items aside, so that the database is locked only after all of it is accepted."""
         refuse_cycles(settings.groups)
-        with tempfile.SpooledTemporaryFile(_SPOOL_BYTES, dir=str(self.shelf.folder(name))) as spool:
+        with tempfile.SpooledTemporaryFile(_SPOOL_BYTES, dir=str(self.published.folder(name))) as spool:
 
             def spooled() -> Iterator[StoredItem]:
                 for item in upload.items:
@@ -150,25 +150,25 @@ class Collections(Keeper[Collection]):
             yield segment, spool
 
     def _save(
-        self, name: str, settings: Settings, index: Index, known: Manifest | None, check: Check | None
+        self, name: str, settings: CollectionSettings, index: Segments, known: Manifest | None, check: Check | None
     ) -> dict[str, ArrayFile]:
         if check:
             check(Collection(name, 0, settings.language, settings.groups, index))
-        folder = self.shelf.folder(name)
+        folder = self.published.folder(name)
         if index.changes and known:
             return {"base": known.files["base"], "changes": ArrayFile.write(folder, index.changes.arrays)}
         return {"base": ArrayFile.write(folder, index.base.arrays)}
 
     def _add_version(
-        self, record: Record, settings: Settings, files: dict[str, ArrayFile], changed: Sequence[Key] | None
+        self, record: Record, settings: CollectionSettings, files: dict[str, ArrayFile], changed: Sequence[Key] | None
     ) -> Collection:
         body = settings.model_dump_json(exclude_none=True).encode()
         version = record.add_version(body, None if changed is None else encode_lines(changed))
         record.forget_versions_before(version.version - (0 if changed is None else KEPT_VERSIONS))
         record.forget_body(version.version - 1)
         manifest = _manifest(record.name, version, files)
-        self.shelf.prepare(manifest)
-        return self._load(self.shelf.folder(record.name), manifest)
+        self.published.prepare(manifest)
+        return self._load(self.published.folder(record.name), manifest)
 
     def _load(self, folder: Path, manifest: Manifest) -> Collection:
         base_file, changes_file = manifest.files["base"], manifest.files.get("changes")
@@ -177,7 +177,7 @@ class Collections(Keeper[Collection]):
             base = _bases[folder / base_file.name] = Segment(base_file.read(folder))
         changes = Changes.from_arrays(changes_file.read(folder)) if changes_file else None
         settings = _settings(bytes(manifest.body))
-        return Collection(manifest.name, manifest.version, settings.language, settings.groups, Index(base, changes))
+        return Collection(manifest.name, manifest.version, settings.language, settings.groups, Segments(base, changes))
 
     def _derive(self, record: Record, known: Manifest | None) -> Manifest:
         (newest,) = record.versions_from(record.head().version)
@@ -186,9 +186,9 @@ class Collections(Keeper[Collection]):
         bodies = record.item_bodies(None if changed is None else _keys(changed))
         segment = build_segment(map(_decode_item, bodies), settings.language)
         if known is None or changed is None:
-            index = Index(segment)
+            index = Segments(segment)
         else:
-            index = self._load(self.shelf.folder(record.name), known).index.updated(segment, changed)
+            index = self._load(self.published.folder(record.name), known).index.updated(segment, changed)
         return _manifest(record.name, newest, self._save(record.name, settings, index, known, None))
 
     def _files(self, manifest: Manifest) -> Iterator[str]:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from fairslate.catalog.keeper import Keeper
-from fairslate.catalog.shelf import Manifest, read_sealed, write_sealed
+from fairslate.catalog.publishing.files import Manifest, read_sealed, write_sealed
+from fairslate.catalog.publishing.publisher import Publisher
 from fairslate.catalog.store.records import Record, Version
 from fairslate.domain.errors import NotFoundError, StoreUnavailableError, VersionMismatchError
 
@@ -22,11 +22,11 @@ class StoredPolicy:
     body: bytes
 
 
-class Policies(Keeper[StoredPolicy]):
+class Policies(Publisher[StoredPolicy]):
     kind = "policy"
 
     def get(self, name: str, version: int | None = None) -> StoredPolicy:
-        newest = self.shelf.get(name)
+        newest = self.published.get(name)
         if version is None or version == newest.version:
             return newest
         if not newest.first_version <= version < newest.version:
@@ -34,9 +34,9 @@ class Policies(Keeper[StoredPolicy]):
                 f"policy {name!r} has no version {version}; it has {newest.first_version} to {newest.version}"
             )
         try:
-            body = read_sealed(self.shelf.folder(name) / str(version))
+            body = read_sealed(self.published.folder(name) / str(version))
         except OSError:
-            self.shelf.get(name)  # Raises if the policy has just been deleted.
+            self.published.get(name)  # Raises if the policy has just been deleted.
             raise StoreUnavailableError(
                 f"the file of policy {name!r}, version {version}, is damaged; a restart rebuilds it"
             ) from None
@@ -48,14 +48,14 @@ class Policies(Keeper[StoredPolicy]):
             _check_precondition(name, current, if_match)
             added = record.add_version(body)
             manifest = self._save(name, [added], current.first_version if current else added.version)
-            self.shelf.prepare(manifest)
+            self.published.prepare(manifest)
         return StoredPolicy(name, manifest.version, manifest.first_version, body)
 
     def delete(self, name: str, if_match: str | None = None) -> None:
         with self._writing(name) as record:
             current = self._catch_up(record)
             if current is None:
-                raise self.shelf.not_found(name)
+                raise self.published.not_found(name)
             _check_precondition(name, current, if_match)
             record.delete()
 
@@ -70,7 +70,7 @@ class Policies(Keeper[StoredPolicy]):
 
     def _save(self, name: str, versions: list[Version], first_version: int) -> Manifest:
         for version in versions:
-            write_sealed(self.shelf.folder(name) / str(version.version), version.body)
+            write_sealed(self.published.folder(name) / str(version.version), version.body)
         newest = versions[-1]
         return Manifest(name, newest.version, newest.stamp, msgspec.Raw(newest.body), first_version)
 

@@ -54,11 +54,11 @@ def tradeoff(
 ) -> None:
     """nDCG, MRR, exposure and count at each alpha, with paired t-tests."""
     extras.require("evaluate")
-    from fairslate.offline import tradeoff
-    from fairslate.offline.jobs import open_job
-    from fairslate.offline.judgements import read_relevance
-    from fairslate.offline.layout import Layout
-    from fairslate.offline.output import whole_file
+    from fairslate.offline.evaluate import tradeoff
+    from fairslate.offline.read.judgements import read_relevance
+    from fairslate.offline.read.layout import Layout
+    from fairslate.offline.run.jobs import open_job
+    from fairslate.offline.run.output import whole_file
 
     options.refuse_overwriting(output, file, policy, relevance, items)
     steps = _alphas(alphas)
@@ -70,7 +70,7 @@ def tradeoff(
         with open_job(file, policy, items, layout, *options.environment(data_dir)) as job:
             rows, judged = tradeoff.tradeoff(job, judgements, steps, vary, workers)
         if chart and image:
-            from fairslate.offline.chart import sweep_chart
+            from fairslate.offline.evaluate.chart import sweep_chart
 
             sweep_chart(rows, image, chart.suffix[1:].lower())
         _show(rows, output)
@@ -108,9 +108,9 @@ def predictors(
 ) -> None:
     """Each predictor's distance from the exposure that rankers really gave."""
     extras.require("evaluate")
-    from fairslate.offline.judgements import read_queries, read_run
-    from fairslate.offline.layout import Layout
-    from fairslate.offline.predictors import Grouping, index_file, score_predictors
+    from fairslate.offline.evaluate.predictors import Grouping, index_file, score_predictors
+    from fairslate.offline.read.judgements import read_queries, read_run
+    from fairslate.offline.read.layout import Layout
 
     if (items is None) == (collection is None):
         raise typer.BadParameter("give either --items or --collection")
@@ -149,7 +149,7 @@ def _show(rows: Sequence[Any], output: Path | None) -> None:
     """Print the rows as a Markdown table."""
     import pyarrow as pa
 
-    from fairslate.offline.output import write_tables
+    from fairslate.offline.run.output import write_tables
 
     records = [asdict(row) for row in rows]
     lines = [list(records[0]), *([_cell(*entry) for entry in record.items()] for record in records)]

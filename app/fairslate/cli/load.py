@@ -34,8 +34,8 @@ def load(
     """
     extras.require("files")
     from fairslate.api.settings import read_settings
-    from fairslate.offline import loading
-    from fairslate.offline.layout import Layout
+    from fairslate.offline.read.layout import Layout
+    from fairslate.offline.run import loading
 
     if url and data_dir:
         raise typer.BadParameter("give --url or --data-dir, not both")

@@ -8,7 +8,7 @@ import typer
 
 if TYPE_CHECKING:
     from fairslate.domain.limits import Limits
-    from fairslate.offline.store import Store
+    from fairslate.offline.run.store import Store
 
 FILE: dict[str, Any] = {"exists": True, "allow_dash": True, "show_default": False}
 
@@ -42,7 +42,7 @@ Encoding = Annotated[str, typer.Option(callback=_text_encoding, help="The encodi
 def environment(data_dir: Path | None) -> "tuple[Store, Limits]":
     """The store and the limits that a server started here would have."""
     from fairslate.api.settings import read_settings
-    from fairslate.offline.store import Store
+    from fairslate.offline.run.store import Store
 
     settings = read_settings()
     return Store(data_dir or settings.data_dir, settings.store_url), settings

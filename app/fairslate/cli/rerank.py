@@ -11,7 +11,7 @@ from fairslate.cli.options import say
 from fairslate.domain.errors import listing, quoted
 
 if TYPE_CHECKING:
-    from fairslate.offline.lists import Tally
+    from fairslate.offline.run.lists import RunSummary
 
 
 def rerank(
@@ -40,8 +40,8 @@ def rerank(
     Exits with 1 when some list has no valid order, and with 2, having written nothing, on any error.
     """
     extras.require("files")
-    from fairslate.offline.jobs import open_job, rerank_file
-    from fairslate.offline.layout import Layout
+    from fairslate.offline.read.layout import Layout
+    from fairslate.offline.run.jobs import open_job, rerank_file
 
     output = None if str(output) == "-" else output
     options.refuse_overwriting(output, file, policy, items)
@@ -49,29 +49,29 @@ def rerank(
         list_id_column, id_column, score_column, groups_column, separator=separator, decimal=decimal, encoding=encoding
     )
     with open_job(file, policy, items, layout, *options.environment(data_dir)) as job:
-        tally, marked = rerank_file(job, output, workers, verbatim)
+        summary, marked = rerank_file(job, output, workers, verbatim)
     if marked:
         say(f"Cells that a spreadsheet would run as formulas got a leading ' ({marked:,} of them); see --verbatim.")
-    if _sum_up(tally):
+    if _sum_up(summary):
         raise typer.Exit(1)
 
 
-def _sum_up(tally: "Tally") -> int:
+def _sum_up(summary: "RunSummary") -> int:
     """Return the number of lists without a valid order."""
-    if absent := [name for name, seen in tally.groups.items() if not seen]:
+    if absent := [name for name, seen in summary.groups.items() if not seen]:
         say(f"No list has a candidate in: {listing(absent)}. Check the names, --groups-column and --separator.")
-    if tally.near_misses:
-        say(f"These labels differ from a group's name by case, and are not in it: {listing(tally.near_misses)}.")
-    if tally.unknown_ids:
-        say(f"Rows whose id is not in the catalogue: {tally.unknown_ids:,}.")
-    counts = ", ".join(f"{count:,} {status}" for status, count in tally.statuses.most_common())
-    total = tally.statuses.total()
+    if summary.near_misses:
+        say(f"These labels differ from a group's name by case, and are not in it: {listing(summary.near_misses)}.")
+    if summary.unknown_ids:
+        say(f"Rows whose id is not in the catalogue: {summary.unknown_ids:,}.")
+    counts = ", ".join(f"{count:,} {status}" for status, count in summary.statuses.most_common())
+    total = summary.statuses.total()
     say(f"{total:,} {'list' if total == 1 else 'lists'}: {counts}.")
-    for list_id, cause in tally.failures:
+    for list_id, cause in summary.failures:
         say(f"  list {quoted(list_id)}: {cause}")
-    failed = tally.statuses["infeasible"] + tally.statuses["undecided"]
-    if failed > len(tally.failures):
-        say(f"  and {failed - len(tally.failures):,} more, each with its status in the output.")
+    failed = summary.statuses["infeasible"] + summary.statuses["undecided"]
+    if failed > len(summary.failures):
+        say(f"  and {failed - len(summary.failures):,} more, each with its status in the output.")
     if failed:
         say('With "on_infeasible": "relax" in the policy, such a list gets its closest order.')
     return failed

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairslate.catalog.arrays import Ints, Longs
-from fairslate.catalog.summary_kernels import COUNT, DOCUMENTS, GROUP, TERM
+from fairslate.catalog.index.arrays import Ints, Longs
+from fairslate.catalog.index.summary_kernels import COUNT, DOCUMENTS, GROUP, TERM
 from fairslate.prediction.grouping import Grouping
 from fairslate.prediction.kernels import Floats
 from fairslate.prediction.query import Query

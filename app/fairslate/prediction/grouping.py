@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from fairslate.catalog.arrays import Ints, Longs, Mask
 from fairslate.catalog.collection import Collection, Part
-from fairslate.catalog.postings import offsets_of
-from fairslate.catalog.summaries import NO_HISTOGRAMS, Membership, Source, tally
-from fairslate.catalog.summary_kernels import COUNT, TERM
+from fairslate.catalog.index.arrays import Ints, Longs, Mask
+from fairslate.catalog.index.postings import offsets_of
+from fairslate.catalog.index.summaries import NO_HISTOGRAMS, Membership, Source, tally
+from fairslate.catalog.index.summary_kernels import COUNT, TERM
 from fairslate.domain.columns import Column
 from fairslate.domain.limits import Limits
 from fairslate.prediction.kernels import Floats

@@ -6,9 +6,9 @@ import numpy as np
 from numba import njit, types
 from numpy.typing import NDArray
 
-from fairslate.catalog.arrays import Ints, Longs, Mask
-from fairslate.catalog.kernel_types import FLOATS, FLOATS_OUT, INTS, INTS_OUT, LONGS, MASK, SCORES_OUT, TABLE
-from fairslate.catalog.summary_kernels import COUNT, DOCUMENTS, GROUP, TERM
+from fairslate.catalog.index.arrays import Ints, Longs, Mask
+from fairslate.catalog.index.kernel_types import FLOATS, FLOATS_OUT, INTS, INTS_OUT, LONGS, MASK, SCORES_OUT, TABLE
+from fairslate.catalog.index.summary_kernels import COUNT, DOCUMENTS, GROUP, TERM
 
 Floats = NDArray[np.float64]
 Scores = NDArray[np.float32]

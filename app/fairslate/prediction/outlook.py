@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fairslate.catalog.arrays import Longs, Mask
-from fairslate.domain.constraints import (
+from fairslate.catalog.index.arrays import Longs, Mask
+from fairslate.domain.rules import (
     SLACK,
     Constraint,
     Exclude,
@@ -15,11 +15,11 @@ from fairslate.domain.constraints import (
     group_names,
     name_of,
 )
-from fairslate.domain.prediction import GroupOutlook
 from fairslate.prediction.grouping import Grouping
 from fairslate.prediction.kernels import Floats
 from fairslate.prediction.layouts import Layouts
 from fairslate.prediction.sketch import Ranking
+from fairslate.wire.prediction import GroupOutlook
 
 Floor = MinimumExposure | RelativeExposure
 

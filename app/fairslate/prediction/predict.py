@@ -5,11 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from fairslate.catalog.collection import Collection
-from fairslate.domain.constraints import Constraint, MinimumExposure
 from fairslate.domain.errors import InvalidRequestError
 from fairslate.domain.limits import Limits
-from fairslate.domain.prediction import DEFAULT_FINAL_K, PredictRequest, PredictResponse
-from fairslate.domain.requests import Policy
+from fairslate.domain.rules import Constraint, MinimumExposure
 from fairslate.domain.weights import position_weights
 from fairslate.prediction import sketch
 from fairslate.prediction.baselines import BASELINES, terms_in_groups
@@ -18,6 +16,8 @@ from fairslate.prediction.grouping import Grouping
 from fairslate.prediction.layouts import Layouts
 from fairslate.prediction.outlook import floors_of, named_groups, outlook
 from fairslate.prediction.query import Query, look_up, weighted_terms
+from fairslate.wire.prediction import DEFAULT_FINAL_K, PredictRequest, PredictResponse
+from fairslate.wire.requests import Policy
 
 # Work up to these sizes takes a few tenths of a millisecond at most.
 QUICK_QUERY_CHARACTERS = 400

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairslate.catalog.arrays import Ints, Longs
 from fairslate.catalog.collection import Collection
-from fairslate.catalog.summary_kernels import add_frequencies
+from fairslate.catalog.index.arrays import Ints, Longs
+from fairslate.catalog.index.summary_kernels import add_frequencies
 from fairslate.prediction.kernels import Floats
 
 _LIGHTEST = 1e-20  # so that no term's part of a score underflows, even in the sketch's single precision

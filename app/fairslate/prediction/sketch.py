@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairslate.catalog.arrays import Hashes, Ints, Longs, Mask
 from fairslate.catalog.collection import Collection, Part
-from fairslate.catalog.summary_kernels import share_depths
+from fairslate.catalog.index.arrays import Hashes, Ints, Longs, Mask
+from fairslate.catalog.index.summary_kernels import share_depths
 from fairslate.domain.weights import position_weights
 from fairslate.prediction import kernels
 from fairslate.prediction.grouping import Grouping

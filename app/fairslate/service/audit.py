@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fairslate.domain.requests import RerankRequest
-from fairslate.domain.responses import AuditResponse
 from fairslate.service.checker import is_missed, judge
 from fairslate.service.compiler import Compiler
 from fairslate.service.merging import with_policy
@@ -14,6 +12,8 @@ from fairslate.service.page import Page
 from fairslate.service.report import report
 from fairslate.service.runtime import Runtime
 from fairslate.service.tally import Tally
+from fairslate.wire.requests import RerankRequest
+from fairslate.wire.responses import AuditResponse
 
 if TYPE_CHECKING:
     from fairslate.catalog.collection import Collection

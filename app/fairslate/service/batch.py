@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any, cast
 
-from fairslate.domain.bodies import decode_rerank
 from fairslate.domain.errors import FairslateError
-from fairslate.domain.requests import BatchRequest
-from fairslate.domain.responses import BatchResponse, FailedEntry, RerankResponse
-from fairslate.rerank.options import NotQuickError
 from fairslate.service.rerank import rerank
 from fairslate.service.runtime import Runtime
+from fairslate.solver.budget import NotQuickError
+from fairslate.wire.bodies import decode_rerank
+from fairslate.wire.requests import BatchRequest
+from fairslate.wire.responses import BatchResponse, FailedEntry, RerankResponse
 
 
 def _plain_problem(error: FairslateError) -> Mapping[str, Any]:

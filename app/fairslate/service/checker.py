@@ -6,7 +6,8 @@ from typing import assert_never
 
 import numpy as np
 
-from fairslate.domain.constraints import (
+from fairslate.domain.errors import FairslateError, quoted
+from fairslate.domain.rules import (
     SLACK,
     Constraint,
     Count,
@@ -20,9 +21,8 @@ from fairslate.domain.constraints import (
     Spacing,
     name_of,
 )
-from fairslate.domain.errors import FairslateError, quoted
-from fairslate.domain.responses import ConstraintReport
 from fairslate.service.tally import Tally
+from fairslate.wire.responses import ConstraintReport
 
 Verdicts = Iterator[ConstraintReport]
 

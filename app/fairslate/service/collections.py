@@ -7,12 +7,12 @@ from functools import partial
 from heapq import nsmallest
 from typing import TYPE_CHECKING
 
-from fairslate.domain.collections import CollectionResponse, CollectionsResponse, Deletion, Upload, WriteResponse
 from fairslate.domain.columns import folded
 from fairslate.domain.errors import InvalidRequestError, NotFoundError
 from fairslate.domain.groups import Groups
 from fairslate.domain.limits import Limits
 from fairslate.service.runtime import Runtime
+from fairslate.wire.collections import CollectionResponse, CollectionsResponse, Deletion, Upload, WriteResponse
 
 if TYPE_CHECKING:
     from fairslate.catalog.collection import Collection
@@ -44,7 +44,7 @@ def describe_collection(name: str, runtime: Runtime) -> CollectionResponse:
 
 def list_collections(runtime: Runtime) -> CollectionsResponse:
     described = []
-    for name in runtime.catalog.collections.shelf.names() if runtime.catalog else ():
+    for name in runtime.catalog.collections.published.names() if runtime.catalog else ():
         with suppress(NotFoundError):  # It has just been deleted.
             described.append(_describe(runtime.collection(name), MOST_VALUES_LISTED))
     return {"collections": described}

@@ -7,22 +7,22 @@ from typing import TypeVar, assert_never
 import numpy as np
 
 from fairslate.domain.columns import Mask
-from fairslate.domain.constraints import (
+from fairslate.domain.rules import (
     SLACK,
     Constraint,
     Count,
     GroupRule,
     MaximumExposure,
     MinimumExposure,
+    Pin,
     RelativeExposure,
     Spacing,
     name_of,
 )
-from fairslate.domain.constraints import Pin as PinRule
-from fairslate.rerank.problem import FREE, Cap, Floats, Indices, Problem, Rows
-from fairslate.rerank.search import unconstrained
-from fairslate.rerank.task import Absent, Ceiling, Floor, GroupCap, Pin, Ratio, Requirement, Task
 from fairslate.service.page import Page
+from fairslate.solver.problem import FREE, Cap, Floats, Indices, Problem, Rows
+from fairslate.solver.search import unconstrained
+from fairslate.solver.task import Absent, Ceiling, Floor, GroupCap, Placement, Ratio, Requirement, Task
 
 _ENGINE_SLACK = 0.999 * SLACK  # the rest covers the checker's adding up in another order
 _NO_ROWS = Rows(np.empty((0, 0)), np.empty((0, 0)), np.empty(0), np.empty(0))
@@ -54,7 +54,7 @@ class Compiler:
         pins = np.empty(len(task.weights), np.int64)
         pins.fill(FREE)
         for each in task.requirements:
-            if type(each) is Pin:
+            if type(each) is Placement:
                 pins[each.rank] = each.item
         if not len(pins):
             return pins
@@ -133,7 +133,7 @@ class Compiler:
                 )
                 yield GroupCap(name_of(rule, group), cap)
 
-    def _pin(self, rule: PinRule, k: int) -> Iterator[Requirement]:
+    def _pin(self, rule: Pin, k: int) -> Iterator[Requirement]:
         rank = rule.rank - 1 - len(self.page.shown)
         if not 0 <= rank < self.page.k:
             return  # it is for another page
@@ -143,7 +143,7 @@ class Compiler:
         elif rank >= k:
             yield Absent(name)
         else:
-            yield Pin(name, place if self._places is None else int(self._places.searchsorted(place)), rank)
+            yield Placement(name, place if self._places is None else int(self._places.searchsorted(place)), rank)
 
     def _floors(self, rule: GroupRule, weights: Floats, required: float, slack: float) -> Iterator[Requirement]:
         for group in rule.groups or ():
@@ -177,6 +177,6 @@ class Compiler:
         return values if self._places is None else values.take(self._places)
 
 
-def _absent(rule: GroupRule | RelativeExposure | PinRule, name: str) -> Iterator[Requirement]:
+def _absent(rule: GroupRule | RelativeExposure | Pin, name: str) -> Iterator[Requirement]:
     if rule.if_absent != "skip":
         yield Absent(name)

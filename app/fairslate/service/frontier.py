@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from fairslate.domain.constraints import Constraint, name_of, single_parts, subject_of
 from fairslate.domain.errors import InvalidRequestError, listing, quoted
-from fairslate.domain.requests import FrontierRequest
-from fairslate.domain.responses import FrontierPoint, FrontierResponse, RerankResponse
-from fairslate.rerank.options import NotQuickError
-from fairslate.rerank.problem import Status
+from fairslate.domain.rules import Constraint, name_of, single_parts, subject_of
 from fairslate.service.merging import with_policy
 from fairslate.service.page import Page
 from fairslate.service.rerank import Attempt
 from fairslate.service.runtime import Runtime
+from fairslate.solver.budget import NotQuickError
+from fairslate.solver.problem import Status
+from fairslate.wire.requests import FrontierRequest
+from fairslate.wire.responses import FrontierPoint, FrontierResponse, RerankResponse
 
 if TYPE_CHECKING:
     from fairslate.catalog.collection import Collection

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from fairslate.domain.bodies import enforce_limits
-from fairslate.domain.constraints import floored_attribute, group_names, name_of, single_parts, subject_of
-from fairslate.domain.decoding import validated
 from fairslate.domain.errors import InvalidRequestError, NotFoundError, quoted
-from fairslate.domain.requests import RerankOptions
+from fairslate.domain.rules import floored_attribute, group_names, name_of, single_parts, subject_of
 from fairslate.service.runtime import Runtime
+from fairslate.wire.bodies import enforce_limits
+from fairslate.wire.decoding import validated
+from fairslate.wire.requests import RerankOptions
 
 if TYPE_CHECKING:
     from fairslate.catalog.catalog import Catalog

@@ -7,7 +7,10 @@ import numpy as np
 
 from fairslate.domain.candidates import LARGEST_SCORE, Candidates
 from fairslate.domain.columns import Column, Mask, Memberships, Positions
-from fairslate.domain.constraints import (
+from fairslate.domain.errors import InvalidRequestError, quoted
+from fairslate.domain.groups import Groups
+from fairslate.domain.items import NO_ROW, ItemId, ItemTable
+from fairslate.domain.rules import (
     Exclude,
     Pin,
     attribute_of,
@@ -16,13 +19,10 @@ from fairslate.domain.constraints import (
     refuse_clashing_pins,
     size_of,
 )
-from fairslate.domain.errors import InvalidRequestError, quoted
-from fairslate.domain.groups import Groups
-from fairslate.domain.items import NO_ROW, ItemId, ItemTable
-from fairslate.domain.requests import RerankOptions
 from fairslate.domain.weights import position_weights
-from fairslate.rerank.options import NotQuickError
 from fairslate.service.runtime import Runtime
+from fairslate.solver.budget import NotQuickError
+from fairslate.wire.requests import RerankOptions
 
 if TYPE_CHECKING:
     from fairslate.catalog.collection import Collection

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from fairslate.domain.bodies import decode_policy
-from fairslate.domain.decoding import Envelope, refuse_bulk
 from fairslate.domain.errors import NotFoundError
-from fairslate.domain.policies import ListedPolicy, PoliciesResponse, PolicyResponse
-from fairslate.domain.requests import Policy
 from fairslate.service.runtime import Runtime
+from fairslate.wire.bodies import decode_policy
+from fairslate.wire.decoding import Envelope, refuse_bulk
+from fairslate.wire.policies import ListedPolicy, PoliciesResponse, PolicyResponse
+from fairslate.wire.requests import Policy
 
 if TYPE_CHECKING:
     from fairslate.catalog.stored_policies import StoredPolicy
@@ -38,7 +38,7 @@ def delete_policy(name: str, runtime: Runtime, if_match: str | None = None) -> N
 def list_policies(runtime: Runtime) -> PoliciesResponse:
     listed: list[ListedPolicy] = []
     if catalog := runtime.catalog:
-        for name in catalog.policies.shelf.names():
+        for name in catalog.policies.published.names():
             with suppress(NotFoundError):  # It has just been deleted.
                 listed.append({"name": name, "version": catalog.policy(name).version})
     return {"policies": listed}

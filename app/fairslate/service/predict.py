@@ -3,17 +3,17 @@
 import time
 from typing import Any
 
-from fairslate.catalog.analysis import DEFAULT_LANGUAGE
 from fairslate.catalog.collection import Collection
-from fairslate.domain.decoding import validated
+from fairslate.catalog.index.analysis import DEFAULT_LANGUAGE
 from fairslate.domain.errors import InvalidRequestError
 from fairslate.domain.groups import refuse_cycles
 from fairslate.domain.items import StoredItem
-from fairslate.domain.prediction import PredictRequest, PredictResponse
-from fairslate.domain.requests import RerankOptions
-from fairslate.rerank.options import NotQuickError
 from fairslate.service.merging import with_policy
 from fairslate.service.runtime import Runtime
+from fairslate.solver.budget import NotQuickError
+from fairslate.wire.decoding import validated
+from fairslate.wire.prediction import PredictRequest, PredictResponse
+from fairslate.wire.requests import RerankOptions
 
 
 def predict_exposure(

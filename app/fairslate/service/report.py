@@ -6,11 +6,11 @@ from operator import mul
 
 import numpy as np
 
-from fairslate.domain.constraints import attribute_of, floored_attribute, group_names
-from fairslate.domain.responses import ConstraintReport, GroupReport, Report, Result, Versions
-from fairslate.rerank.problem import Floats, Indices
+from fairslate.domain.rules import attribute_of, floored_attribute, group_names
 from fairslate.service.page import Page
 from fairslate.service.tally import Tally
+from fairslate.solver.problem import Floats, Indices
+from fairslate.wire.responses import ConstraintReport, GroupReport, Report, Result, Versions
 
 _Standing = tuple[int, list[int], list[int]]  # a group's candidates, its ranks, and its ranks in the unconstrained list
 

@@ -6,17 +6,8 @@ from math import fsum
 from operator import mul
 from typing import TYPE_CHECKING, cast
 
-from fairslate.domain.constraints import name_of, subject_of
 from fairslate.domain.errors import InfeasibleError, NoListError, UndecidedError, listing
-from fairslate.domain.requests import RerankOptions, RerankRequest
-from fairslate.domain.responses import RerankResponse
-from fairslate.rerank.conflict import conflict
-from fairslate.rerank.options import Answer, Options
-from fairslate.rerank.problem import Outcome, Status
-from fairslate.rerank.relax import relax
-from fairslate.rerank.shorten import empty_list, solve_or_shorten
-from fairslate.rerank.solve import solve
-from fairslate.rerank.task import Task
+from fairslate.domain.rules import name_of, subject_of
 from fairslate.service.checker import check, is_missed
 from fairslate.service.compiler import Compiler
 from fairslate.service.merging import with_policy
@@ -24,6 +15,15 @@ from fairslate.service.page import Page
 from fairslate.service.report import add_versions, report
 from fairslate.service.runtime import Runtime
 from fairslate.service.tally import Tally
+from fairslate.solver.budget import Budget, Solved
+from fairslate.solver.conflict import conflict
+from fairslate.solver.problem import Outcome, Status
+from fairslate.solver.relax import relax
+from fairslate.solver.shorten import empty_list, solve_or_shorten
+from fairslate.solver.solve import solve
+from fairslate.solver.task import Task
+from fairslate.wire.requests import RerankOptions, RerankRequest
+from fairslate.wire.responses import RerankResponse
 
 if TYPE_CHECKING:
     from fairslate.catalog.collection import Collection
@@ -66,7 +66,7 @@ class Attempt:
         else:
             self.answer = solve(self.task, self.options)
 
-    def relaxed(self) -> Answer:
+    def relaxed(self) -> Solved:
         if not self.compiler.k:
             return empty_list(_hard_part(self.task))
         answer = relax(self.task, self.options)
@@ -82,7 +82,7 @@ class Attempt:
             self.task = self._task_at(len(hard.weights))
         return found if found.outcome.ranking is None else relax(self._task_at(len(hard.weights)), self.options)
 
-    def response(self, answer: Answer) -> RerankResponse:
+    def response(self, answer: Solved) -> RerankResponse:
         """Check and describe the list of the attempt's own answer, or of a relaxed one."""
         outcome, is_own = answer.outcome, answer is self.answer
         assert outcome.ranking is not None
@@ -114,7 +114,7 @@ class Attempt:
         response["took_ms"] = (time.perf_counter() - self.started) * 1e3
         return cast(RerankResponse, response)
 
-    def failure(self, relaxed: Answer, closest: RerankResponse | None) -> NoListError:
+    def failure(self, relaxed: Solved, closest: RerankResponse | None) -> NoListError:
         hard_ones_fail = relaxed.outcome.status is Status.INFEASIBLE
         if not hard_ones_fail and self.answer.outcome.status is not Status.INFEASIBLE:
             return UndecidedError(
@@ -162,9 +162,9 @@ class Attempt:
         return [name_of(rule, subject_of(rule)) for rule in blamed]
 
 
-def _engine_options(options: RerankOptions, runtime: Runtime) -> Options:
+def _engine_options(options: RerankOptions, runtime: Runtime) -> Budget:
     deadline = runtime.deadline(options.timeout_ms)
-    return Options(deadline, options.max_gap, options.effort, options.solver, runtime.quick, runtime.pool)
+    return Budget(deadline, options.max_gap, options.effort, options.solver, runtime.quick, runtime.pool)
 
 
 def _hard_part(task: Task) -> Task:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from fairslate.domain.errors import NotFoundError, quoted
 from fairslate.domain.limits import Limits
-from fairslate.rerank.deadline import Deadline
+from fairslate.execution.deadline import Deadline
 
 if TYPE_CHECKING:
     from fairslate.catalog.catalog import Catalog
     from fairslate.catalog.collection import Collection
-    from fairslate.rerank.pool import Pool
+    from fairslate.execution.pool import Pool
 
 
 @dataclass(slots=True)

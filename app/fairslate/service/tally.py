@@ -4,8 +4,8 @@ from functools import cached_property
 from itertools import chain, count
 from math import fsum
 
-from fairslate.rerank.problem import Indices
 from fairslate.service.page import Page
+from fairslate.solver.problem import Indices
 
 
 class Tally:

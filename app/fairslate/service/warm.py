@@ -3,8 +3,8 @@
 from functools import cache
 
 from fairslate.domain.limits import Limits
-from fairslate.rerank import search
 from fairslate.service.runtime import Runtime
+from fairslate.solver import search
 
 _warm_up = cache(search.warm_up)
 

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from fairslate.api.problems import MEDIA_TYPE, problem
+from fairslate.api.transport.problems import MEDIA_TYPE, problem
 from fairslate.domain.errors import OverloadedError, StartingError
 from tests.api.playground.steps import choose, expect_list, paste, slider, small_request
 

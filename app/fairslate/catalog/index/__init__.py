@@ -1,0 +1,1 @@
+"""A collection as flat arrays that can be mapped from a file."""

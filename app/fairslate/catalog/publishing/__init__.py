@@ -1,0 +1,1 @@
+"""How what the store holds reaches every process on a machine."""

@@ -1,0 +1,55 @@
+"""A bounded queue in front of a fixed number of turns."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fairslate.domain.errors import OverloadedError
+
+
+class Lane:
+    """`with lane:` holds a place in it, or refuses at once. Only the event loop's thread may use it."""
+
+    __slots__ = ("_admitted", "_capacity", "_setting", "_turns", "name", "queued", "running")
+
+    def __init__(self, name: str, width: int, queue: int, setting: str) -> None:
+        self.name, self._setting, self._capacity = name, setting, width + queue
+        self._turns = asyncio.Semaphore(width)
+        self._admitted = self.queued = self.running = 0
+
+    def __enter__(self) -> None:
+        if self._admitted >= self._capacity:
+            raise OverloadedError(
+                f"the {self.name} lane is full with {self._capacity} requests (FAIRSLATE_{self._setting.upper()})"
+            )
+        self._admitted += 1
+
+    def __exit__(self, *_: object) -> None:
+        self._admitted -= 1
+
+    async def take_turn(self) -> None:
+        self.queued += 1
+        try:
+            await self._turns.acquire()
+        finally:
+            self.queued -= 1
+        self.running += 1
+
+    def end_turn(self) -> None:
+        self.running -= 1
+        self._turns.release()
+
+    @asynccontextmanager
+    async def turn(self, give_up_at: float = math.inf) -> AsyncIterator[None]:
+        """Wait in order of arrival, at most until that time of the monotonic clock."""
+        try:
+            async with asyncio.timeout(None if give_up_at == math.inf else give_up_at - time.monotonic()):
+                await self.take_turn()
+        except TimeoutError:
+            raise OverloadedError(f"the time ran out in the queue of the {self.name} lane") from None
+        try:
+            yield
+        finally:
+            self.end_turn()

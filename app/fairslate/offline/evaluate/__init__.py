@@ -1,0 +1,1 @@
+"""What policies and predictors achieve on files."""

@@ -1,0 +1,122 @@
+"""What each alpha costs in accuracy and brings in exposure, over a file of lists."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from fairslate.domain.errors import InvalidRequestError, NoListError, quoted
+from fairslate.domain.rules import Constraint, group_names
+from fairslate.offline.evaluate.measures import Relevance, accuracy, paired_p
+from fairslate.offline.read.grouping import Chunk
+from fairslate.offline.run.jobs import Job
+from fairslate.offline.run.lists import Reranker
+from fairslate.service.frontier import marked_parts, varied_names
+from fairslate.solver.problem import Floats
+from fairslate.wire.requests import RerankOptions
+
+
+class Measured(NamedTuple):
+    """Each array has a column for each list, and a row without the varied constraints, then one for each alpha."""
+
+    missed: Floats
+    accuracy: dict[str, Floats]  # of the lists that have judgements
+    groups: dict[str, Floats]  # exposure, then count, on a further first axis
+
+
+@dataclass(frozen=True)
+class TradeoffRow:
+    """Means over lists. Each p is of a paired t-test against the row without an alpha."""
+
+    alpha: float | None
+    missed: float
+    ndcg: float
+    ndcg_p: float | None
+    mrr: float
+    mrr_p: float | None
+    group: str | None
+    exposure: float | None
+    exposure_p: float | None
+    count: float | None
+
+
+def tradeoff(
+    job: Job, relevance: Relevance, alphas: Sequence[float], vary: list[str] | None, workers: int | None
+) -> tuple[list[TradeoffRow], int]:
+    """Return the table, and how many lists have judgements."""
+    varied_names([job.options.constraints], vary)
+    list_ids = job.census.list_ids.cast(pa.string()).to_pylist()
+    if relevance.keys().isdisjoint(list_ids):
+        raise InvalidRequestError(
+            f"no list has held-out relevance: the scores have list ids such as {quoted(list_ids[0])}, "
+            f"the relevance file such as {quoted(next(iter(relevance)))}"
+        )
+    parts = marked_parts(job.options.constraints, vary)
+    variants = [_variant(job.options, parts, alpha) for alpha in (None, *alphas)]
+    work = partial(_measure, variants=variants, varied=[part for part, varies in parts if varies], relevance=relevance)
+    measured = _joined(list(job.map(work, workers)))
+    return _rows(measured, alphas), measured.accuracy["nDCG"].shape[1]
+
+
+def _variant(options: RerankOptions, parts: list[tuple[Constraint, bool]], alpha: float | None) -> RerankOptions:
+    """Without an alpha the varied constraints ask nothing, but stay, so that their groups are reported."""
+
+    def changed(part: Constraint) -> Constraint:
+        idle = {"alpha": float(part.type == "max_exposure"), "if_absent": "skip"}
+        return part.model_copy(update=idle if alpha is None else {"alpha": alpha})
+
+    rules = [changed(part) if varies else part for part, varies in parts]
+    return options.model_copy(update={"constraints": rules, "on_infeasible": "relax"})
+
+
+def _measure(
+    reranker: Reranker, chunk: Chunk, variants: list[RerankOptions], varied: list[Constraint], relevance: Relevance
+) -> Measured:
+    """A list that cannot meet the constraints is judged by its closest one, so that every alpha has the same lists."""
+    named = {name for part in varied for name in group_names(part)}
+    prefixes = tuple(f"{by}=" for part in varied if (by := getattr(part, "by", None)))
+    missed = np.ones((len(variants), len(chunk.sizes)))
+    groups: defaultdict[str, Floats] = defaultdict(lambda: np.zeros((2, *missed.shape)))
+    rankings: list[dict[str, list[str]]] = [{} for _ in variants]
+    for place, (list_id, answers) in enumerate(reranker.answers(reranker.lists_of(chunk), variants)):
+        for row, answer in enumerate(answers):
+            if str(list_id) in relevance:
+                results = [] if isinstance(answer, NoListError) else answer["results"]
+                rankings[row][str(list_id)] = [str(result["id"]) for result in results]
+            if not isinstance(answer, NoListError):
+                missed[row, place] = answer["status"] == "relaxed"
+                for name, group in answer["groups"].items():
+                    if name in named or name.startswith(prefixes):
+                        groups[name][:, row, place] = group["exposure"], group["count"]
+    scored = [accuracy(ranking, relevance, variants[0].k or 0) for ranking in rankings]
+    return Measured(missed, {name: np.array([row[name] for row in scored]) for name in scored[0]}, dict(groups))
+
+
+def _joined(chunks: list[Measured]) -> Measured:
+    def group(name: str) -> Floats:
+        return np.dstack([chunk.groups.get(name, np.zeros((2, *chunk.missed.shape))) for chunk in chunks])
+
+    return Measured(
+        np.hstack([chunk.missed for chunk in chunks]),
+        {name: np.hstack([chunk.accuracy[name] for chunk in chunks]) for name in chunks[0].accuracy},
+        {name: group(name) for name in sorted({name for chunk in chunks for name in chunk.groups})},
+    )
+
+
+def _rows(measured: Measured, alphas: Sequence[float]) -> list[TradeoffRow]:
+    def tested(values: Floats, row: int) -> tuple[float, float | None]:
+        return float(values[row].mean()), paired_p(values[row], values[0]) if row else None
+
+    rows = []
+    for row, alpha in enumerate((None, *alphas)):
+        common = (alpha, float(measured.missed[row].mean()))
+        scores = (*tested(measured.accuracy["nDCG"], row), *tested(measured.accuracy["MRR"], row))
+        rows += [
+            TradeoffRow(*common, *scores, name, *tested(exposure, row), float(count[row].mean()))
+            for name, (exposure, count) in measured.groups.items()
+        ] or [TradeoffRow(*common, *scores, None, None, None, None)]
+    return rows

@@ -1,0 +1,1 @@
+"""From files to items, lists and judgements."""

@@ -1,0 +1,1 @@
+"""Lists and items from files, put through the service."""

@@ -1,0 +1,76 @@
+"""Chunks spread over processes, with their results in order and few of them in memory."""
+
+import gc
+import io
+import multiprocessing
+import signal
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import cache
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from fairslate.domain.errors import FairslateError
+from fairslate.execution.pool import exit_with_parent
+from fairslate.offline.read.grouping import Chunk
+from fairslate.offline.run.lists import Reranker
+from fairslate.solver.search import warm_up
+
+Result = TypeVar("Result")
+Work = Callable[[Reranker, Chunk], Result]
+
+CHUNKS_IN_FLIGHT = 3  # for each worker
+
+_job: tuple[Callable[[], Reranker], Work[Any]]
+
+
+def map_chunks(
+    prepare: Callable[[], Reranker], work: Work[Result], chunks: Iterable[Chunk], workers: int
+) -> Generator[Result, None, None]:
+    """`prepare` runs once in each process. One worker means this process."""
+    if workers == 1:
+        reranker = prepare()
+        yield from (work(reranker, chunk) for chunk in chunks)
+        return
+    pending: deque[Future[Result]] = deque()
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start, (prepare, work))
+    try:
+        for chunk in chunks:
+            pending.append(pool.submit(_run, chunk._replace(rows=_packed(chunk.rows))))
+            if len(pending) >= workers * CHUNKS_IN_FLIGHT:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    except BrokenProcessPool as error:
+        raise FairslateError("a worker process died, perhaps for lack of memory; try fewer --workers") from error
+    except BaseException:
+        for process in multiprocessing.active_children():  # they may be minutes from the end of their chunks
+            process.terminate()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _packed(rows: pa.Table) -> bytes:
+    """Pickling a slice would send the whole batch that it was cut from."""
+    sink = io.BytesIO()  # growing a buffer of Arrow's own costs several times the copy
+    with pa.ipc.new_stream(sink, rows.schema) as writer:
+        writer.write(rows)
+    return sink.getvalue()
+
+
+def _start(prepare: Callable[[], Reranker], work: Work[Any]) -> None:
+    global _job
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers for Ctrl-C
+    exit_with_parent()
+    _job = cache(prepare), work  # prepared on first use, when an error has a way back to the parent
+    warm_up()
+    gc.freeze()  # or each full collection, and the exit, would walk all that the libraries have loaded
+
+
+def _run(chunk: Chunk) -> Any:
+    prepare, work = _job
+    return work(prepare(), chunk._replace(rows=pa.ipc.open_stream(chunk.rows).read_all()))

@@ -1,0 +1,150 @@
+"""Each HTTP operation, described once for both clients."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack
+from urllib.parse import quote
+
+import msgspec
+
+from fairslate.domain.errors import InvalidRequestError, quoted
+from fairslate.sdk.arguments import (
+    CandidatesLike,
+    Fields,
+    FrontierFields,
+    Ids,
+    PredictFields,
+    Query,
+    RerankFields,
+    encode,
+    encode_each,
+    encode_fields,
+)
+
+if TYPE_CHECKING:
+    from fairslate.wire.collections import CollectionResponse, CollectionsResponse, WriteResponse
+    from fairslate.wire.policies import PoliciesResponse
+    from fairslate.wire.prediction import PredictResponse
+    from fairslate.wire.responses import AuditResponse, BatchResponse, FrontierResponse, RerankResponse
+
+Answer = TypeVar("Answer")
+
+UPLOAD_PIECE_BYTES = 1 << 16
+
+
+@dataclass(frozen=True, slots=True)
+class Call(Generic[Answer]):
+    method: str
+    path: str
+    body: bytes | Iterator[bytes] | None = None  # JSON, or a stream of JSON lines
+    params: Mapping[str, Any] = field(default_factory=dict)
+    if_version: int | None = None
+    slow: bool = False  # indexing takes as long as it takes
+
+
+def rerank(
+    candidates: CandidatesLike, *, collection: str | None = None, **fields: Unpack[RerankFields]
+) -> "Call[RerankResponse]":
+    """The best list of k candidates that meets every constraint; raises `InfeasibleError` when there is none."""
+    return Call("POST", "/rerank", encode_fields(fields, candidates=candidates, collection=collection))
+
+
+def rerank_batch(
+    requests: Iterable[Fields], *, collection: str | None = None, **defaults: Unpack[RerankFields]
+) -> "Call[BatchResponse]":
+    """Many lists in one request. A failed entry holds its error and raises nothing."""
+    shared = {**defaults, "collection": collection} if collection else defaults
+    return Call("POST", "/rerank/batch", encode({"requests": requests, "defaults": shared}))
+
+
+def audit(
+    candidates: CandidatesLike, *, collection: str | None = None, **fields: Unpack[RerankFields]
+) -> "Call[AuditResponse]":
+    """Report on the candidates in the order given, without solving."""
+    return Call("POST", "/audit", encode_fields(fields, candidates=candidates, collection=collection))
+
+
+def frontier(
+    candidates: CandidatesLike | None = None, *, collection: str | None = None, **fields: Unpack[FrontierFields]
+) -> "Call[FrontierResponse]":
+    """The utility kept and the shares reached at each alpha, for one list or for a sample of `requests`."""
+    return Call("POST", "/frontier", encode_fields(fields, candidates=candidates, collection=collection))
+
+
+def predict_exposure(
+    query: Query, *, collection: str | None = None, **fields: Unpack[PredictFields]
+) -> "Call[PredictResponse]":
+    """How a search of the collection, or of `documents`, would share exposure among groups."""
+    return Call("POST", "/predict-exposure", encode_fields(fields, query=query, collection=collection))
+
+
+def put_collection(
+    name: str, items: Iterable[Fields], *, language: str | None = None, groups: Mapping[str, Fields] | None = None
+) -> "Call[WriteResponse]":
+    """Create or replace a collection. Items are streamed, unless `groups` makes one JSON body necessary."""
+    return _upload("PUT", _path("collections", name), items, language, groups)
+
+
+def upsert_items(
+    name: str, items: Iterable[Fields], *, groups: Mapping[str, Fields] | None = None
+) -> "Call[WriteResponse]":
+    """Add items to a collection, or replace those with the same ids."""
+    return _upload("POST", f"{_path('collections', name)}/items", items, None, groups)
+
+
+def delete_items(name: str, ids: Ids) -> "Call[WriteResponse]":
+    return Call("POST", f"{_path('collections', name)}/items/delete", encode({"ids": ids}), slow=True)
+
+
+def get_collection(name: str) -> "Call[CollectionResponse]":
+    return Call("GET", _path("collections", name))
+
+
+def list_collections() -> "Call[CollectionsResponse]":
+    return Call("GET", "/collections")
+
+
+def delete_collection(name: str) -> Call[None]:
+    return Call("DELETE", _path("collections", name))
+
+
+def put_policy(name: str, policy: Fields, *, if_version: int | None = None) -> Call[dict[str, Any]]:
+    """Store a new version. With `if_version`, do so only if that is still the latest."""
+    return Call("PUT", _path("policies", name), encode(policy), if_version=if_version)
+
+
+def get_policy(name: str, *, version: int | None = None) -> Call[dict[str, Any]]:
+    return Call("GET", _path("policies", name), params={"version": version})
+
+
+def list_policies() -> "Call[PoliciesResponse]":
+    return Call("GET", "/policies")
+
+
+def delete_policy(name: str, *, if_version: int | None = None) -> Call[None]:
+    return Call("DELETE", _path("policies", name), if_version=if_version)
+
+
+def _upload(
+    method: str, path: str, items: Iterable[Fields], language: str | None, groups: Mapping[str, Fields] | None
+) -> "Call[WriteResponse]":
+    if groups is not None or (isinstance(items, list) and not items):
+        fields = {"items": list(map(msgspec.Raw, encode_each(items)))}
+        return Call(method, path, encode_fields(fields, language=language, groups=groups), slow=True)
+    return Call(method, path, _lines(encode_each(items)), {"language": language}, slow=True)
+
+
+def _lines(items: Iterable[bytes]) -> Iterator[bytes]:
+    piece = bytearray()
+    for item in items:
+        piece += item + b"\n"
+        if len(piece) >= UPLOAD_PIECE_BYTES:
+            yield bytes(piece)
+            piece.clear()
+    yield bytes(piece)
+
+
+def _path(kind: str, name: str) -> str:
+    if name in ("", ".", "..") or "/" in name:  # each would reach another resource, however it is escaped
+        raise InvalidRequestError(f"{quoted(name)} cannot be a name")
+    return f"/{kind}/{quote(name, safe='')}"

@@ -1,0 +1,143 @@
+"""The two functions that Python calls. Only they are cached on disk, with all that they call inside them."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+
+from fairslate.solver.kernels.arrays import Flags, integers, select_best
+from fairslate.solver.kernels.caps import Caps
+from fairslate.solver.kernels.classes import form_classes
+from fairslate.solver.kernels.draft import Draft, adopt, keep_if_best, new_draft
+from fairslate.solver.kernels.goal import PRECISION, cutoff, new_goal
+from fairslate.solver.kernels.jit import allocating, share
+from fairslate.solver.kernels.meter import ALLOWED, CLOCK_INTERVAL, NEXT_CLOCK, SPENT, TIMED_OUT, Meter
+from fairslate.solver.kernels.model import (
+    Model,
+    describe_floors,
+    describe_items,
+    describe_positions,
+    heaviest_first,
+    unconstrained_ranking,
+)
+from fairslate.solver.kernels.pricing import price_and_fill
+from fairslate.solver.kernels.tree import branch_and_bound
+from fairslate.solver.problem import Floats, Indices
+
+PRICE_FIRST_CELLS = 3_000  # from this many levels x classes on, the relaxation takes too long to give the first list
+PRICE_FIRST_POSITIONS = 64
+MOST_CELLS = 400_000
+MOST_POSITIONS = 8_000  # the relaxation counts in 16 bits
+
+
+@allocating
+def _ranking(model: Model, draft: Draft, scores: Floats) -> Indices:
+    items, positions = model.items, model.positions
+    used, chosen, ranking = integers(len(draft.used), 0), integers(len(draft.best), 0), integers(len(draft.best), 0)
+    for position, cls in enumerate(draft.best):
+        chosen[position] = items.original[items.start[cls] + used[cls]]
+        used[cls] += 1
+    first = 0
+    for end in positions.level_end:
+        select_best(scores, chosen[first:end], end - first)
+        first = end
+    for position, item in enumerate(chosen):
+        ranking[positions.rank[position]] = item
+    return ranking
+
+
+@allocating
+def _run(
+    scores: Floats,
+    weights: Floats,
+    rows: tuple[Floats, Floats, Floats, Floats],
+    caps: Caps,
+    pins: Indices,
+    hint: Indices,
+    max_gap: float,
+    meter: Meter,
+) -> tuple[Indices, float, float]:
+    coefficients, row_weights, lower, upper = rows
+    k, ranks = len(weights), heaviest_first(weights)
+    index, start = form_classes(scores, coefficients, caps, pins, hint)
+    unconstrained = unconstrained_ranking(scores, ranks, pins)
+    number, ideal, sequence = integers(len(scores), -1), integers(k, 0), integers(k, 0)
+    for position in range(k):
+        ideal[position] = unconstrained[ranks[position]]
+    items = describe_items(scores, weights, index, start, ideal)
+    for item in range(len(index)):
+        number[index[item]] = item
+    for position in range(k):
+        ideal[position] = number[ideal[position]]
+    positions = describe_positions(weights, ranks, pins, ideal, items, row_weights, caps)
+    model = share(
+        Model(items, positions, describe_floors(coefficients, row_weights, lower, upper, items, positions), caps)
+    )
+    draft, goal = new_draft(model), new_goal(model, max_gap)
+
+    for given in (unconstrained, hint):
+        known = len(given) == k
+        for position in range(len(given)):
+            item = number[given[ranks[position]]]
+            sequence[position], known = items.cls[item], known and item >= 0
+        if known and adopt(model, draft, sequence):
+            keep_if_best(model, draft, meter)
+    least, cells = 0.0, len(positions.drop) * len(draft.used)
+    if least < cutoff(goal, draft) and (cells >= PRICE_FIRST_CELLS or k >= PRICE_FIRST_POSITIONS):
+        least = price_and_fill(model, draft, goal, meter)
+    if least < cutoff(goal, draft) and cells <= MOST_CELLS and k <= MOST_POSITIONS:
+        least = branch_and_bound(model, draft, goal, least, meter)
+
+    loss = draft.best_loss[0]
+    if loss == np.inf:
+        return sequence[:0], loss, np.inf if least >= goal.worst_loss else least * items.scale
+    if least >= loss * (1.0 - PRECISION) - goal.noise:
+        least = loss
+    return _ranking(model, draft, scores), loss * items.scale, least * items.scale
+
+
+def _compile(source_hash: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """numba checks its cache against a function's own file and closure, so the other files' hash is put in that."""
+    njit: Any = numba.njit
+    tuple_of: Any = numba.types.Tuple
+    floats, matrix, indices = numba.float64[::1], numba.float64[:, ::1], numba.int64[::1]
+    table, real, whole = numba.int64[:, ::1], numba.float64, numba.int64
+    caps_type = tuple_of((table, indices, matrix, indices, floats, indices, table))
+    rows_type = tuple_of((matrix, matrix, floats, floats))
+    signature = (floats, floats, rows_type, caps_type, indices, indices, real, whole, whole, real, numba.bool_[::1])
+
+    def search(
+        scores: Floats,
+        weights: Floats,
+        rows: tuple[Floats, Floats, Floats, Floats],
+        caps: Any,
+        pins: Indices,
+        hint: Indices,
+        max_gap: float,
+        effort: int,
+        patience: int,
+        deadline: float,
+        cancelled: Flags,
+    ) -> tuple[Indices, float, float, int, bool]:
+        _ = source_hash
+        steps = integers(4, 0)
+        steps[ALLOWED], steps[NEXT_CLOCK] = max(effort, patience), CLOCK_INTERVAL // 8
+        meter = share(Meter(steps, effort, deadline, cancelled))
+        ranking, loss, least = _run(scores, weights, rows, share(Caps(*caps)), pins, hint, max_gap, meter)
+        return ranking, loss, least, steps[SPENT], steps[TIMED_OUT] != 0
+
+    def unconstrained(scores: Floats, weights: Floats, pins: Indices) -> Indices:
+        _ = source_hash
+        return unconstrained_ranking(scores, heaviest_first(weights), pins)
+
+    return (
+        njit(signature, cache=True, nogil=True, no_cfunc_wrapper=True)(search),
+        njit((floats, floats, indices), cache=True, no_cfunc_wrapper=True)(unconstrained),
+    )
+
+
+_sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+search, unconstrained = _compile(hashlib.sha256(_sources).hexdigest())

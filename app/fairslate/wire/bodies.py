@@ -1,0 +1,160 @@
+"""Decoders for the bodies of /rerank, its neighbours and policies."""
+
+from collections.abc import Mapping
+from itertools import chain
+from typing import Any
+
+import msgspec
+
+from fairslate.domain.candidates import Candidates, SentCandidates
+from fairslate.domain.definitions import parts_of
+from fairslate.domain.errors import InvalidRequestError
+from fairslate.domain.groups import refuse_cycles
+from fairslate.domain.limits import Limits
+from fairslate.domain.rules import enforce_constraint_limit, group_names, refuse_clashing_pins
+from fairslate.domain.weights import position_weights
+from fairslate.wire.decoding import Counted, Envelope, refuse_bulk, refuse_long_list, validated
+from fairslate.wire.requests import BatchRequest, FrontierRequest, Policy, RerankOptions, RerankRequest, Sweep
+
+
+class _CountedIds(msgspec.Struct):
+    ids: list[Counted] | None = None
+
+
+class _CountedCandidates(msgspec.Struct):
+    candidates: list[Counted] | _CountedIds | None = None
+
+
+class _CountedRequests(msgspec.Struct):
+    requests: list[Counted] | None = None
+
+
+_POLICY = Envelope(Policy)
+_OPTIONS = Envelope(RerankOptions)
+_RERANK = Envelope(RerankOptions, candidates=SentCandidates)
+_BATCH = Envelope(defaults=msgspec.Raw, requests=list[msgspec.Raw])
+_FRONTIER = Envelope(
+    RerankOptions, Sweep, candidates=SentCandidates, defaults=msgspec.Raw, requests=list[msgspec.Raw] | None
+)
+
+
+def decode_rerank(body: bytes, limits: Limits, defaults: Mapping[str, Any] | None = None) -> RerankRequest:
+    """Decode the body of /rerank or /audit."""
+    fields = _fields(body, _RERANK, limits)
+    return _request({**defaults, **fields} if defaults else fields, limits)
+
+
+def decode_batch(body: bytes, limits: Limits) -> BatchRequest:
+    _refuse_many_requests(body, limits)
+    fields = _BATCH.fields(body)
+    if "requests" not in fields:
+        raise InvalidRequestError("requests: this field is required")
+    limits.enforce("max_batch_requests", len(fields["requests"]), "requests")
+    return BatchRequest(_defaults(fields.get("defaults"), limits), fields["requests"])
+
+
+def decode_frontier(body: bytes, limits: Limits) -> FrontierRequest:
+    _refuse_many_requests(body, limits)
+    fields = _fields(body, _FRONTIER, limits)
+    sweep = validated(Sweep, {name: fields.pop(name) for name in Sweep.model_fields if name in fields})
+    sample = fields.pop("requests", None)
+    shared = _defaults(fields.pop("defaults", None), limits) | fields
+    if sample is None:
+        return FrontierRequest(sweep, [_request(shared, limits)])
+    if not sample:
+        raise InvalidRequestError("requests: there are none; send at least one")
+    limits.enforce("max_batch_requests", len(sample), "requests")
+    requests: list[RerankRequest] = []
+    candidates = 0
+    for place, entry in enumerate(sample):
+        try:
+            requests.append(decode_rerank(bytes(entry), limits, shared))
+        except InvalidRequestError as error:
+            raise type(error)(f"requests[{place}]: {error.detail}") from None
+        candidates += len(requests[-1].candidates.ids)
+        limits.enforce("max_body_values", candidates, "candidates of all requests")
+    return FrontierRequest(sweep, requests)
+
+
+def decode_options(body: bytes, limits: Limits) -> RerankOptions:
+    """Decode the /rerank fields except candidates, for use with many lists."""
+    refuse_bulk(body, limits)
+    options = _options(_OPTIONS.fields(body), limits)
+    _refuse_unusable(options)
+    return options
+
+
+def decode_policy(body: bytes, limits: Limits) -> Policy:
+    """Decode a policy that is about to be stored."""
+    refuse_bulk(body, limits)
+    fields = _POLICY.fields(body)
+    refuse_long_fields(fields, limits)
+    policy = validated(Policy, fields)
+    enforce_limits(policy, limits)
+    _refuse_unusable(policy)
+    return policy
+
+
+def enforce_limits(options: Policy, limits: Limits) -> None:
+    limits.enforce("max_k", options.k or 0, "k")
+    limits.enforce("max_effort", options.effort, "effort")
+    if "timeout_ms" in options.model_fields_set:
+        limits.enforce("max_timeout_ms", options.timeout_ms, "timeout_ms")
+    enforce_constraint_limit(options.constraints, limits)
+    mentions = chain(map(group_names, options.constraints), map(parts_of, options.groups.values()))
+    limits.enforce("max_group_mentions", sum(map(len, mentions)), "group names in constraints and definitions")
+
+
+def _refuse_unusable(options: Policy) -> None:
+    """Faults that every request with these options would meet."""
+    refuse_cycles(options.groups)
+    refuse_clashing_pins(options.constraints)
+    if options.k:
+        position_weights(options.position_bias, options.k)
+
+
+def _fields(body: bytes, envelope: Envelope, limits: Limits) -> dict[str, Any]:
+    refuse_long_list(body, _CountedCandidates, "candidates", "max_candidates", limits)
+    refuse_bulk(body, limits)
+    return envelope.fields(body)
+
+
+def _request(fields: dict[str, Any], limits: Limits) -> RerankRequest:
+    if "candidates" not in fields:
+        raise InvalidRequestError("candidates: this field is required")
+    sent = fields.pop("candidates")
+    return RerankRequest(_options(fields, limits), Candidates.of(sent, limits))
+
+
+def _options(fields: dict[str, Any], limits: Limits) -> RerankOptions:
+    refuse_long_fields(fields, limits)
+    options = validated(RerankOptions, fields)
+    enforce_limits(options, limits)
+    return options
+
+
+def _defaults(raw: msgspec.Raw | None, limits: Limits) -> dict[str, Any]:
+    if raw is None or bytes(raw) == b"null":
+        return {}
+    try:
+        fields = _fields(bytes(raw), _RERANK, limits)
+        _options({name: value for name, value in fields.items() if name != "candidates"}, limits)
+    except InvalidRequestError as error:
+        raise type(error)(f"defaults: {error.detail}") from None
+    return fields
+
+
+def _refuse_many_requests(body: bytes, limits: Limits) -> None:
+    if body.count(b",") > limits.max_body_values // 4:  # an undecoded entry is small, so few commas are harmless
+        refuse_long_list(body, _CountedRequests, "requests", "max_batch_requests", limits)
+
+
+def refuse_long_fields(fields: dict[str, Any], limits: Limits) -> None:
+    """Before pydantic makes a model of each entry."""
+    for field, limit in (
+        ("constraints", "max_constraints"),
+        ("groups", "max_group_definitions"),
+        ("shown", "max_candidates"),
+    ):
+        if field in fields and isinstance(fields[field], list | dict):
+            limits.enforce(limit, len(fields[field]), field)

@@ -1,0 +1,23 @@
+"""What is said about stored policies."""
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from fairslate.wire.requests import Policy
+
+
+class PolicyResponse(Policy):
+    """The fields as they were stored, and three that a PUT ignores, so that an answer can be edited and sent back."""
+
+    name: str
+    version: int = Field(description="Also the ETag, in quotes.")
+    first_version: int = Field(description="Every version from this one on can be read.")
+
+
+class ListedPolicy(TypedDict):
+    name: str
+    version: int
+
+
+class PoliciesResponse(TypedDict):
+    policies: list[ListedPolicy]

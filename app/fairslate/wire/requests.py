@@ -1,0 +1,87 @@
+"""What can be asked of /rerank and its neighbours. The `*Body` models describe whole bodies for the spec."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import msgspec
+from pydantic import Field
+
+from fairslate.domain.candidates import Candidates, SentCandidates
+from fairslate.domain.definitions import GroupDefinition
+from fairslate.domain.items import ItemId
+from fairslate.domain.rules import Alpha, Constraint, Rank
+from fairslate.domain.schema import Name, Names, Schema, documented_as
+from fairslate.domain.weights import PositionBias
+
+
+class Policy(Schema):
+    """The /rerank fields that can be stored under a name."""
+
+    k: Rank | None = Field(None, description="The list's length. Required, here or in the policy.")
+    allow_short: bool = Field(False, description="Return a shorter list when caps cannot fill k ranks.")
+    constraints: Annotated[list[Constraint], Field(fail_fast=True)] = Field(default_factory=list)
+    groups: dict[Name, GroupDefinition] = Field(default_factory=dict, description="Group definitions by name.")
+    collection: Name | None = Field(None, description="Its stored items supply labels and attributes.")
+    position_bias: PositionBias = Field("log", description="The weight of each rank.")
+    on_infeasible: Literal["error", "relax"] = Field("error", description="What to do when no valid list exists.")
+    solver: Literal["auto", "cp-sat"] = Field("auto", description="`cp-sat` skips the search and ignores `effort`.")
+    max_gap: float = Field(0.001, ge=0, le=1, description="Stop at this proven gap; 0 asks for the exact optimum.")
+    effort: float = Field(1, ge=0, description="Work spent on improving a valid list; 1 is about 10 ms of one core.")
+    timeout_ms: float = Field(2000, gt=0, description="The clock limit, queueing included.")
+
+
+class RerankOptions(Policy):
+    """Every /rerank field except the candidates."""
+
+    policy: Name | None = Field(None, description="A stored policy, to which this request adds.")
+    policy_version: Rank | None = Field(None, description="Default: the policy's latest version.")
+    shown: Annotated[list[ItemId], Field(fail_fast=True)] | None = Field(
+        None, description="The earlier pages' ids, in order."
+    )
+    explain: bool = Field(False, description="Add the unconstrained list as `before`, and each item's `groups`.")
+
+
+class RerankBody(RerankOptions):
+    candidates: Annotated[Any, documented_as(SentCandidates)] = Field(description="Objects in any order, or columns.")
+
+
+class BatchBody(Schema):
+    defaults: RerankOptions | None = Field(None, description="Fields for the requests that do not set them.")
+    requests: list[RerankBody]
+
+
+class Sweep(Schema):
+    """What a frontier varies."""
+
+    vary: Names | None = Field(None, description="Constraint names. Default: every constraint with an alpha.")
+    alphas: Annotated[list[Alpha], Field(min_length=1, max_length=1000, fail_fast=True)] = Field(
+        default=[step / 10 for step in range(11)], description="The values to try."
+    )
+
+
+class FrontierBody(RerankOptions, Sweep):
+    """One /rerank body, or a sample of them in `requests`, to which the other /rerank fields are defaults."""
+
+    candidates: Annotated[Any, documented_as(SentCandidates)] = None
+    defaults: RerankOptions | None = None
+    requests: list[RerankBody] | None = None
+
+
+@dataclass(slots=True)
+class RerankRequest:
+    options: RerankOptions
+    candidates: Candidates
+
+
+@dataclass(slots=True)
+class BatchRequest:
+    """Entries stay undecoded until their turn, so that a bad one spoils no other and only one is in memory."""
+
+    defaults: dict[str, Any]
+    requests: list[msgspec.Raw]
+
+
+@dataclass(slots=True)
+class FrontierRequest:
+    sweep: Sweep
+    requests: list[RerankRequest]

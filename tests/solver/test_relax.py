@@ -1,0 +1,144 @@
+import numpy as np
+import pytest
+
+from fairslate.execution.deadline import Deadline
+from fairslate.solver.budget import Budget
+from fairslate.solver.conflict import conflict
+from fairslate.solver.problem import Status
+from fairslate.solver.relax import relax
+from fairslate.solver.shortfall import MISSED, least_level, levels_of, parts
+from fairslate.solver.task import Absent, Ceiling, Floor, GroupCap, Placement, Ratio, Task
+from tests.solver import cases
+
+KINDS = (*cases.KINDS, "floor", "absent")
+
+
+def shortfalls(requirement, lists):
+    """Lists x parts, by the formulas of the contract."""
+
+    def share(missed, whole):
+        return np.divide(missed, whole, out=np.zeros(np.shape(missed)), where=missed > 0)
+
+    if isinstance(requirement, GroupCap):
+        fullest = cases.fullest_windows(requirement.cap, lists)
+        return share(fullest - requirement.cap.limits, fullest)
+    if isinstance(requirement, Absent):
+        return np.ones((len(lists), 1))
+    if isinstance(requirement, Placement):
+        return 1.0 * (lists[:, [requirement.rank]] != requirement.item)
+    achieved = (requirement.members[lists] @ requirement.weights)[:, None]
+    if isinstance(requirement, Ceiling):
+        return share(achieved - requirement.limit - requirement.slack, achieved)
+    if isinstance(requirement, Ratio):
+        required = requirement.alpha * (requirement.others[lists] @ requirement.weights)[:, None]
+    else:
+        required = requirement.required
+    return share(required - achieved - requirement.slack, required)
+
+
+def levels(requirements, lists):
+    return np.ceil(MISSED * np.hstack([np.zeros((len(lists), 0)), *(shortfalls(r, lists) for r in requirements)]))
+
+
+def standing(task, lists):
+    """Each list's levels: the hard ones, then each priority's, largest first."""
+    tiers = [[r for r in task.requirements if r.hard]]
+    tiers += [[r for r in task.requirements if not r.hard and r.priority == priority] for priority in (1, 0)]
+    return np.hstack([-np.sort(-levels(tier, lists)) for tier in tiers])
+
+
+def every_list(task):
+    return cases.all_lists(len(task.scores), len(task.weights))
+
+
+def feasible(task, requirements):
+    return (levels(requirements, every_list(task)) == 0).all(axis=1).any()
+
+
+def infeasible_tasks(seeds):
+    tasks = (cases.random_task(seed, KINDS, most_items=7, most_requirements=5) for seed in seeds)
+    return [task for task in tasks if not feasible(task, task.requirements)]
+
+
+def budget(**changes):
+    return Budget(Deadline(60), max_gap=0, **changes)
+
+
+@pytest.mark.parametrize(("solver", "seeds"), [("auto", range(600)), ("cp-sat", range(600, 750))])
+def test_relaxing_agrees_with_brute_force(solver, seeds):
+    for task in infeasible_tasks(seeds):
+        outcome = relax(task, budget(solver=solver)).outcome
+        if not feasible(task, [r for r in task.requirements if r.hard]):
+            assert outcome.status is Status.INFEASIBLE
+            continue
+        lists = every_list(task)
+        standings = standing(task, lists)
+        least = standings[np.lexsort(standings.T[::-1])[0]]
+        assert standing(task, outcome.ranking[None])[0].tolist() == least.tolist()
+        best = cases.utilities(task, lists[(standings == least).all(axis=1)]).max()
+        assert cases.utilities(task, outcome.ranking) == pytest.approx(best, rel=1e-9, abs=cases.rounding_noise(task))
+
+
+def test_levels_match_the_formulas_and_never_go_below_the_cheap_bound():
+    for seed in range(300):
+        task = cases.random_task(seed, KINDS, most_items=6)
+        lists = every_list(task)
+        expected = levels(task.requirements, lists)
+        assert levels_of(task, lists[seed % len(lists)]).tolist() == expected[seed % len(lists)].tolist()
+        bounds = np.repeat(list(map(least_level, task.requirements)), list(map(parts, task.requirements)))
+        assert (bounds <= expected).all()
+
+
+def test_a_conflict_is_infeasible_and_has_nothing_to_spare():
+    for task in infeasible_tasks(range(400)):
+        names = conflict(task, budget())
+        named = [r for r in task.requirements if r.name in names]
+        assert not feasible(task, named)
+        assert all(feasible(task, [r for r in named if r is not left_out]) for left_out in named)
+
+
+def sellers(sizes, alpha, k=20):
+    """Seller 0 has the best items and no floor."""
+    seller = np.repeat(np.arange(len(sizes)), sizes)
+    weights = cases.log_weights(k)
+    floors = [Floor(f"s{s}", seller == s, weights, alpha * weights.sum(), 1e-8) for s in range(1, len(sizes))]
+    return Task(np.linspace(5, 1, len(seller)), weights, floors)
+
+
+def test_an_absent_or_scarce_seller_costs_the_others_nothing():
+    task = sellers([50, 30, 0, 1, 30], 0.2)
+    ranking = relax(task, budget()).outcome.ranking
+    assert levels(task.requirements, ranking[None])[0].tolist() == [0, MISSED, 38, 0]
+    assert task.requirements[2].members[ranking[0]]
+
+
+def test_two_scarce_sellers_take_the_two_best_ranks():
+    task = sellers([50, 1, 1, 30], 0.2)
+    ranking = relax(task, budget()).outcome.ranking
+    assert ranking[:2].tolist() == [50, 51]
+    assert levels(task.requirements, ranking[None])[0, 2] == 0
+
+
+def test_a_cap_that_cannot_fill_the_page_is_passed_evenly_and_no_further_than_needed():
+    brand = np.repeat(np.arange(4), [30, 30, 30, 1])
+    cap = cases.make_cap(brand[:, None], np.ones(11), 11, 2)
+    task = Task(np.linspace(5, 1, len(brand)), cases.log_weights(11), [GroupCap("brand", cap)])
+    assert np.bincount(brand[relax(task, budget()).outcome.ranking]).tolist() == [4, 3, 3, 1]
+
+
+def test_a_conflict_of_two_is_found_among_hundreds():
+    task = sellers([50, 30, 30], 0.6)
+    harmless = [Ceiling(f"c{item}", np.arange(110) == item % 110, np.ones(20), 1.0) for item in range(200)]
+    first, second = task.requirements
+    assert conflict(task.only([*harmless[:70], first, *harmless[70:], second]), budget()) == ["s1", "s2"]
+
+
+def test_running_out_of_time_is_reported():
+    outcome = relax(sellers([50, 1, 1, 30], 0.2), Budget(Deadline(0))).outcome
+    assert outcome.stopped_by == "clock"
+
+
+def test_a_list_that_ran_out_of_time_still_serves_every_floor():
+    task = cases.disjoint_floors([0.1] * 10, k=20)
+    ranking = relax(task, Budget(Deadline(0))).outcome.ranking
+    assert levels_of(task, ranking).max() < 0.4 * MISSED
