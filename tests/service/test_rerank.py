@@ -12,7 +12,7 @@ from fairslate.domain.errors import FairslateError, InfeasibleError, UndecidedEr
 from fairslate.domain.limits import Limits
 from fairslate.service import rerank as service
 from fairslate.service.runtime import Runtime
-from fairslate.solver.budget import Answer, NotQuickError
+from fairslate.solver.budget import NotQuickError, Solved
 from fairslate.solver.problem import Outcome, Status
 from fairslate.wire.bodies import decode_options, decode_rerank
 from fairslate.wire.requests import RerankRequest
@@ -182,14 +182,14 @@ def test_options_are_validated_once_and_serve_many_arrays():
 
 @pytest.mark.parametrize("ranking", [[0, 1, 2], [0, 3, 3], [0, 3]])
 def test_a_wrong_list_from_an_engine_never_leaves(monkeypatch, ranking):
-    wrong = Answer(Outcome(Status.OPTIMAL, np.array(ranking), 0.0), "search")
+    wrong = Solved(Outcome(Status.OPTIMAL, np.array(ranking), 0.0), "search")
     monkeypatch.setattr(service, "solve", lambda task, options: wrong)
     with pytest.raises(FairslateError, match="withheld"):
         call_rerank(LONG_TAIL)
 
 
 def test_a_relaxed_list_that_breaks_a_hard_rule_never_leaves(monkeypatch):
-    wrong = Answer(Outcome(Status.OPTIMAL, np.arange(3), 0.0), "search")
+    wrong = Solved(Outcome(Status.OPTIMAL, np.arange(3), 0.0), "search")
     monkeypatch.setattr(service, "relax", lambda task, options: wrong)
     rules = [floor("tail", 0.25, hard=True), floor("nobody", 0.1)]
     with pytest.raises(FairslateError, match=r"ME:tail.*withheld"):
@@ -197,7 +197,7 @@ def test_a_relaxed_list_that_breaks_a_hard_rule_never_leaves(monkeypatch):
 
 
 def test_undecided_is_not_called_infeasible(monkeypatch):
-    nothing = Answer(Outcome(Status.UNDECIDED, stopped_by="clock"), "search")
+    nothing = Solved(Outcome(Status.UNDECIDED, stopped_by="clock"), "search")
     monkeypatch.setattr(service, "solve", lambda task, options: nothing)
     with pytest.raises(UndecidedError) as refusal:
         call_rerank(LONG_TAIL | {"constraints": [floor("tail", 0.9)]})
