@@ -1,12 +1,17 @@
 """`fairslate load`."""
 
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from fairslate import extras
 from fairslate.cli import options
+from fairslate.domain.errors import InvalidRequestError
+
+if TYPE_CHECKING:
+    from fairslate.wire.collections import Upload, WriteResponse
 
 
 def load(
@@ -48,10 +53,25 @@ def load(
     with loading.open_upload(file, layout, language, definitions, limits) as upload:
         if url:
             key = read_settings().admin_key
-            written = loading.send(collection, upload, upsert, url, key.get_secret_value() if key else None)
+            written = _send(collection, upload, upsert, url, key.get_secret_value() if key else None)
         else:
             written = loading.store_here(collection, upload, upsert, store, limits)
     options.say(
         f"Wrote {written['written']:,} items to {written['name']!r} in {url or store.data_dir}; "
         f"it now has {written['items']:,}, at version {written['version']}."
     )
+
+
+def _send(name: str, upload: "Upload", upsert: bool, url: str, key: str | None) -> "WriteResponse":
+    from fairslate.sdk.client import Client
+
+    items: Any = upload.items  # they encode as the objects that the client expects
+    groups = {group: definition.model_dump(exclude_unset=True) for group, definition in upload.groups.items()}
+    with Client(url, api_key=key) as client:
+        try:
+            if upsert:
+                return client.upsert_items(name, items, groups=groups or None)
+            return client.put_collection(name, items, language=upload.language, groups=groups or None)
+        except InvalidRequestError as error:
+            error.detail = re.sub(r"(^|first at )line (?=\d)", r"\1item ", error.detail)  # not the file's lines
+            raise

@@ -60,9 +60,9 @@ def frontier(request: FrontierRequest, runtime: Runtime, collection: "Collection
     varied = varied_names([with_policy(entry.options, runtime).constraints for entry in request.requests], vary)
     for entry in request.requests:
         page = Page(with_policy(entry.options, runtime), entry.candidates, runtime, collection)
-        parts = marked_parts(page.rules, vary)
+        rules = page.rules
         for point in points:
-            page.rules = [part.model_copy(update={"alpha": point.alpha}) if varies else part for part, varies in parts]
+            page.rules = at_alpha(rules, vary, point.alpha)
             runtime.refuse_if_spent()
             attempt = Attempt(page, runtime, started)
             if attempt.answer.outcome.ranking is None:
@@ -79,9 +79,18 @@ def frontier(request: FrontierRequest, runtime: Runtime, collection: "Collection
     }
 
 
-def marked_parts(rules: list[Constraint], vary: list[str] | None) -> list[tuple[Constraint, bool]]:
-    """The rules, split into what can be varied apart, each with whether it is."""
-    return [(part, _is_varied(part, vary)) for part in _parts(rules)]
+def at_alpha(rules: list[Constraint], vary: list[str] | None, alpha: float | None) -> list[Constraint]:
+    """The rules with the varied parts at this alpha. At None those ask nothing, but their groups are still reported."""
+
+    def changed(part: Constraint) -> Constraint:
+        idle = {"alpha": float(part.type == "max_exposure"), "if_absent": "skip"}
+        return part.model_copy(update=idle if alpha is None else {"alpha": alpha})
+
+    return [changed(part) if _is_varied(part, vary) else part for part in _parts(rules)]
+
+
+def varied_parts(rules: list[Constraint], vary: list[str] | None) -> list[Constraint]:
+    return [part for part in _parts(rules) if _is_varied(part, vary)]
 
 
 def varied_names(rule_sets: list[list[Constraint]], vary: list[str] | None) -> list[str]:

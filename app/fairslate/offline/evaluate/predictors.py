@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
+from msgspec.json import encode
 from tqdm import tqdm
 
 from fairslate.catalog.collection import Collection
@@ -23,9 +24,9 @@ from fairslate.offline.evaluate.measures import (
 )
 from fairslate.offline.read.attributes import Wanted
 from fairslate.offline.read.items import ItemFile
+from fairslate.offline.read.judgements import Query
 from fairslate.offline.read.layout import Layout, find_parts
 from fairslate.offline.read.tables import naming, require_named
-from fairslate.sdk.arguments import Query, encode
 from fairslate.service.predict import predict_exposure
 from fairslate.service.runtime import Runtime
 from fairslate.wire.prediction import PredictorName, decode_prediction

@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from fairslate.domain.errors import InvalidRequestError, NoListError, quoted
-from fairslate.domain.rules import Constraint, group_names
+from fairslate.domain.rules import Constraint, attribute_of, group_names
 from fairslate.offline.evaluate.measures import Relevance, accuracy, paired_p
 from fairslate.offline.read.grouping import Chunk
 from fairslate.offline.run.jobs import Job
 from fairslate.offline.run.lists import Reranker
-from fairslate.service.frontier import marked_parts, varied_names
+from fairslate.service.frontier import at_alpha, varied_names, varied_parts
 from fairslate.solver.problem import Floats
 from fairslate.wire.requests import RerankOptions
 
@@ -55,22 +55,11 @@ def tradeoff(
             f"no list has held-out relevance: the scores have list ids such as {quoted(list_ids[0])}, "
             f"the relevance file such as {quoted(next(iter(relevance)))}"
         )
-    parts = marked_parts(job.options.constraints, vary)
-    variants = [_variant(job.options, parts, alpha) for alpha in (None, *alphas)]
-    work = partial(_measure, variants=variants, varied=[part for part, varies in parts if varies], relevance=relevance)
+    rule_sets = [at_alpha(job.options.constraints, vary, alpha) for alpha in (None, *alphas)]
+    variants = [job.options.model_copy(update={"constraints": rules, "on_infeasible": "relax"}) for rules in rule_sets]
+    work = partial(_measure, variants=variants, varied=varied_parts(job.options.constraints, vary), relevance=relevance)
     measured = _joined(list(job.map(work, workers)))
     return _rows(measured, alphas), measured.accuracy["nDCG"].shape[1]
-
-
-def _variant(options: RerankOptions, parts: list[tuple[Constraint, bool]], alpha: float | None) -> RerankOptions:
-    """Without an alpha the varied constraints ask nothing, but stay, so that their groups are reported."""
-
-    def changed(part: Constraint) -> Constraint:
-        idle = {"alpha": float(part.type == "max_exposure"), "if_absent": "skip"}
-        return part.model_copy(update=idle if alpha is None else {"alpha": alpha})
-
-    rules = [changed(part) if varies else part for part, varies in parts]
-    return options.model_copy(update={"constraints": rules, "on_infeasible": "relax"})
 
 
 def _measure(
@@ -78,7 +67,7 @@ def _measure(
 ) -> Measured:
     """A list that cannot meet the constraints is judged by its closest one, so that every alpha has the same lists."""
     named = {name for part in varied for name in group_names(part)}
-    prefixes = tuple(f"{by}=" for part in varied if (by := getattr(part, "by", None)))
+    prefixes = tuple(f"{by}=" for part in varied if (by := attribute_of(part)))
     missed = np.ones((len(variants), len(chunk.sizes)))
     groups: defaultdict[str, Floats] = defaultdict(lambda: np.zeros((2, *missed.shape)))
     rankings: list[dict[str, list[str]]] = [{} for _ in variants]

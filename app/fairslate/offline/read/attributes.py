@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fairslate.domain.definitions import RangeGroup, TopFractionGroup, ValuesGroup, parts_of
 from fairslate.domain.groups import Definitions
-from fairslate.domain.rules import GroupRule, group_names
+from fairslate.domain.rules import attribute_of, group_names
 from fairslate.offline.read.layout import find_column
 from fairslate.wire.requests import RerankOptions
 
@@ -27,7 +27,7 @@ class Wanted(NamedTuple):
         attributes = [
             *measured,
             *(group.attribute for group in definitions if isinstance(group, ValuesGroup)),
-            *(rule.by for rule in options.constraints if isinstance(rule, GroupRule) and rule.by),
+            *(by for rule in options.constraints if (by := attribute_of(rule))),
             *(name.partition("=")[0] for name in names if "=" in name),
         ]
         return cls(attributes, measured)

@@ -13,7 +13,8 @@ from fairslate.offline.evaluate.measures import Rankings, Relevance
 from fairslate.offline.read.attributes import Wanted
 from fairslate.offline.read.layout import LIST_PARTS, TREC_QRELS, TREC_RUN, Layout, find_parts
 from fairslate.offline.read.tables import JSON, PARQUET, format_of, naming, open_table, open_text
-from fairslate.sdk.arguments import Query
+
+Query = str | dict[str, float]
 
 LARGEST_GRADE = 100_000  # trec_eval keeps a counter for every grade up to the largest
 
