@@ -1,6 +1,10 @@
 """The search alone: against brute force, against HiGHS where that is out of reach, and on huge inputs."""
 
+import os
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -38,7 +42,7 @@ def highs(problem, whole=True):
     for cap in problem.caps:
         limits.append(LinearConstraint(np.kron(np.eye(len(cap.limits))[cap.groups].T, cap.weights), ub=cap.limits))
     costs = -np.kron(problem.scores, problem.weights)
-    result = milp(costs, constraints=limits, integrality=whole, bounds=Bounds(0, 1), budget={"mip_rel_gap": 0})
+    result = milp(costs, constraints=limits, integrality=whole, bounds=Bounds(0, 1), options={"mip_rel_gap": 0})
     return problem.scores[unconstrained(problem)] @ problem.weights + result.fun if result.success else None
 
 
@@ -127,3 +131,22 @@ def test_the_unconstrained_list_keeps_pins_and_request_order_on_ties():
     problem = Task(np.array([1.0, 3.0, 3.0, 2.0, 0.0]), np.array([0.5, 1.0, 0.2]), []).problem()
     assert unconstrained(problem).tolist() == [2, 1, 3]
     assert unconstrained(replace(problem, pins=np.array([FREE, 4, FREE]))).tolist() == [1, 4, 2]
+
+
+def small_answers():
+    problems = filter(None, map(cases.random_problem, range(150)))
+    outcomes = [run(problem) for problem in (*problems, overlapping_floors(1, 40, 8, 3, 0.3, brands=7))]
+    return [f"{each.status} {each.ranking} {each.steps}" for each in outcomes]
+
+
+def test_the_kernels_do_the_same_as_plain_python():
+    """Python checks every index, and assumes nothing about which arrays overlap."""
+    script = f"from {__name__} import small_answers; print(small_answers())"
+    plain = subprocess.run(
+        [sys.executable, "-c", script],
+        env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
+        cwd=Path(__file__).parents[2],
+        capture_output=True,
+        text=True,
+    )
+    assert plain.stdout.strip() == str(small_answers()), plain.stderr

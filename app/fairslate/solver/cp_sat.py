@@ -14,9 +14,10 @@ import numpy as np
 from ortools.sat.python import cp_model
 
 from fairslate.execution.deadline import Deadline
-from fairslate.solver.measure import by_score, carried, groups_of, holds, window_starts
+from fairslate.solver.measure import carried, groups_of, holds, window_starts
 from fairslate.solver.problem import FREE, Cap, Floats, Indices, Outcome, Problem, Status
 from fairslate.solver.reduce import Reduced, reduce
+from fairslate.solver.search import unconstrained
 
 MOST_CELLS = 100_000  # items x ranks; well before that, CP-SAT stops finding lists in seconds
 MOST_TERMS = 2_000_000
@@ -134,8 +135,8 @@ class CpSatModel:
 
 def solve(problem: Problem, max_gap: float, work: float, hint: Indices | None, deadline: Deadline) -> Outcome | None:
     """Solve for at most `work` of CP-SAT's deterministic seconds, from a valid `hint`. None: too large to build."""
-    if holds(problem, unconstrained := by_score(problem)):
-        return Outcome(Status.OPTIMAL, unconstrained, 0.0)
+    if holds(problem, by_score := unconstrained(problem)):
+        return Outcome(Status.OPTIMAL, by_score, 0.0)
     reduced = reduce(problem, hint, MOST_CELLS)
     if reduced is None or (terms := _terms(reduced)) > MOST_TERMS:
         return None

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fairslate.solver.problem import FREE, Cap, Floats, Indices, Problem
+from fairslate.solver.search import unconstrained
 
 
 def groups_of(cap: Cap, item: int) -> list[int]:
@@ -71,13 +72,6 @@ def costs(scores: Floats, weights: Floats) -> Floats:
     return result
 
 
-def by_score(problem: Problem) -> Indices:
-    """The unconstrained list, without the search's kernels, which a pool worker does not load."""
-    ranking, ranks = problem.pins.copy(), free_ranks(problem)
-    ranking[ranks] = free_items(problem)[: len(ranks)]
-    return ranking
-
-
 def loss_of(problem: Problem, ranking: Indices) -> float:
     """The utility given up against the unconstrained list, from differences of scores so that an offset cancels."""
-    return max(float((problem.scores[by_score(problem)] - problem.scores[ranking]) @ problem.weights), 0.0)
+    return max(float((problem.scores[unconstrained(problem)] - problem.scores[ranking]) @ problem.weights), 0.0)

@@ -62,7 +62,7 @@ def sink(keys: Floats, heap: Indices, size: int, slot: int, index: int) -> None:
     """Put `index` at or below the slot of a heap that has its least key on top."""
     while 2 * slot + 1 < size:
         left = 2 * slot + 1
-        child = left + _behind(keys, heap[min(left + 1, size - 1)], heap[left])
+        child = left + int(_behind(keys, heap[min(left + 1, size - 1)], heap[left]))
         if not _behind(keys, heap[child], index):
             break
         heap[slot] = heap[child]

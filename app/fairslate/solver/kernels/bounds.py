@@ -1,12 +1,10 @@
 """What a set of prices proves. Any prices that are not negative give a true bound, however they were found."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from fairslate.solver.kernels.arrays import Counts, copy, fill, zero_matrix, zeros
 from fairslate.solver.kernels.caps import WHOLE_LIST, groups_of
-from fairslate.solver.kernels.jit import allocating, inlined, kernel, share
+from fairslate.solver.kernels.jit import allocating, inlined, kernel, record
 from fairslate.solver.kernels.meter import Meter, spend
 from fairslate.solver.kernels.model import Model
 from fairslate.solver.kernels.relaxation import Basis, Cells, clamp, live_classes, spread, threshold, worth
@@ -15,7 +13,8 @@ from fairslate.solver.problem import FREE, Floats, Indices
 ROUNDING = 4e-15  # taken off a bound, for each unit of the terms that were added up
 
 
-class Ledger(NamedTuple):
+@record
+class Ledger:
     ideal_count: Counts  # levels x classes, of the unconstrained list
     ideal_value: Floats  # levels x classes
     value: Floats  # at start[c] + c + n: the n best scores of class c, less those of the unconstrained list
@@ -46,7 +45,13 @@ def new_ledger(model: Model, cells: Cells) -> Ledger:
             value[item + cls] = value[item + cls + 1] - cells.score[item]
         for level in range(levels):
             ideal_value[level, cls] = value[cells.start[cls] + cls + ideal_count[level, cls]]
-    return share(Ledger(ideal_count, ideal_value, value, zeros(levels), nudge_loss))
+    return Ledger(
+        ideal_count=ideal_count,
+        ideal_value=ideal_value,
+        value=value,
+        threshold=zeros(levels),
+        nudge_loss=nudge_loss,
+    )
 
 
 @kernel
@@ -54,7 +59,7 @@ def least_loss(cells: Cells, basis: Basis, ledger: Ledger, meter: Meter) -> floa
     """No list within the bounds that meets the rows loses less than this: the Lagrangian at the rows' prices."""
     steps = spread(cells, basis, basis.price, cells.price)
     loss, terms = -ledger.nudge_loss, 0.0
-    for row in range(basis.size[0]):
+    for row in range(basis.size):
         loss += basis.price[row] * basis.deficit[row]
         terms += basis.price[row] * (8.0 + abs(basis.deficit[row]))
     for level in range(len(cells.drop)):
@@ -79,7 +84,7 @@ def least_loss(cells: Cells, basis: Basis, ledger: Ledger, meter: Meter) -> floa
                 item -= 1
         steps += 10 + cells.price.shape[1] + 3 * cells.live_count[level]
     spend(meter, steps)
-    basis.objective[0] = proven = loss - ROUNDING * terms
+    basis.objective = proven = loss - ROUNDING * terms
     return float(proven)
 
 

@@ -6,13 +6,14 @@ import numpy as np
 
 from fairslate.solver.kernels.arrays import integers, zero_matrix, zeros
 from fairslate.solver.kernels.cuts import FRACTION, Solution
-from fairslate.solver.kernels.jit import allocating, kernel, share
+from fairslate.solver.kernels.jit import allocating, kernel, record
 from fairslate.solver.kernels.model import Model
 from fairslate.solver.kernels.relaxation import Cells
 from fairslate.solver.problem import Floats, Indices
 
 NO_SPLIT = -1
 MOST_GROUPS = 64
+DOWN, UP = range(2)
 
 
 class Split(NamedTuple):
@@ -27,12 +28,13 @@ class Split(NamedTuple):
 UNSPLIT = Split(NO_SPLIT, 0, 0, 0.0)
 
 
-class History(NamedTuple):
+@record
+class History:
     """How much splits have raised the bound, for each unit that they moved a count (pseudo-costs)."""
 
     columns_of: Indices  # per floor: the column of the classes that it favours, then of those that count against it
     prior: Floats  # per column
-    rise: Floats  # levels x (2 x columns): the sum, down and up
+    rise: Floats  # levels x columns x (DOWN, UP): the sum
     trials: Floats
 
 
@@ -45,7 +47,7 @@ def find_groups(model: Model) -> tuple[Floats, Indices]:
     for side in range(2 * floors):
         size = last = 0
         for cls in range(classes):
-            found[count, cls] = coefficient[cls, side // 2] * (1 - 2 * (side % 2)) > 0.0
+            found[count, cls] = coefficient[cls, side // 2] * (-1.0 if side % 2 else 1.0) > 0.0
             if found[count, cls]:
                 size, last = size + 1, cls
         if size == 1:
@@ -68,9 +70,9 @@ def find_groups(model: Model) -> tuple[Floats, Indices]:
 @allocating
 def new_history(cells: Cells, columns_of: Indices) -> History:
     levels, columns = cells.lower.shape
-    return share(
-        History(columns_of, zeros(columns), zero_matrix(levels, 2 * columns), zero_matrix(levels, 2 * columns))
-    )
+    shape = (levels, columns, 2)
+    rise, trials = zeros(2 * cells.lower.size).reshape(shape), zeros(2 * cells.lower.size).reshape(shape)
+    return History(columns_of=columns_of, prior=zeros(columns), rise=rise, trials=trials)
 
 
 @kernel
@@ -90,8 +92,8 @@ def set_priors(history: History, prices: Floats, resolution: float) -> None:
 def learn(history: History, split: Split, upward: bool, rise: float) -> None:
     moved = 1.0 - split.fraction if upward else split.fraction
     if moved > 0.01:
-        history.rise[split.level, 2 * split.column + upward] += max(rise, 0.0) / moved
-        history.trials[split.level, 2 * split.column + upward] += 1.0
+        history.rise[split.level, split.column, UP if upward else DOWN] += max(rise, 0.0) / moved
+        history.trials[split.level, split.column, UP if upward else DOWN] += 1.0
 
 
 @kernel
@@ -105,9 +107,9 @@ def choose_split(cells: Cells, solution: Solution, history: History) -> tuple[Sp
             if not FRACTION < fraction < 1.0 - FRACTION:
                 continue
             guess = 0.01 * history.prior[column] * (cells.drop[level] + 1e-4)
-            down = fraction * (history.rise[level, 2 * column] + guess) / (history.trials[level, 2 * column] + 0.2)
-            up = (1.0 - fraction) * (history.rise[level, 2 * column + 1] + guess)
-            up /= history.trials[level, 2 * column + 1] + 0.2
+            down = fraction * (history.rise[level, column, DOWN] + guess) / (history.trials[level, column, DOWN] + 0.2)
+            up = (1.0 - fraction) * (history.rise[level, column, UP] + guess)
+            up /= history.trials[level, column, UP] + 0.2
             promise = np.sqrt(down) * np.sqrt(up) * (2.0 if level == len(cells.drop) - 1 else 1.0)
             if promise >= best and cells.lower[level, column] <= count < cells.upper[level, column]:
                 best, split, upward = promise, Split(level, column, int(count), fraction), up < down

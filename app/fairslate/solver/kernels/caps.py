@@ -1,14 +1,14 @@
 """All of a problem's caps in flat arrays, with their groups numbered through."""
 
-from typing import NamedTuple
-
-from fairslate.solver.kernels.jit import inlined, view
+from fairslate.solver.kernels.jit import inlined, record, view
 from fairslate.solver.problem import Floats, Indices
 
 WHOLE_LIST = 0
+GROUP, AGE = range(2)  # the columns of `earlier`
 
 
-class Caps(NamedTuple):
+@record
+class Caps:
     offsets: Indices  # caps x (items + 1), into `groups`
     groups: Indices
     weights: Floats  # caps x ranks, at most 1
@@ -36,6 +36,9 @@ def room(caps: Caps, group: int, last_rank: int) -> float:
     """What the group may collect on this page in the window that ends at `last_rank`."""
     left: float = caps.limits[group]
     for entry in range(len(caps.earlier)):
-        if caps.earlier[entry, 0] == group and caps.earlier[entry, 1] + last_rank < caps.windows[caps.owner[group]]:
+        if (
+            caps.earlier[entry, GROUP] == group
+            and caps.earlier[entry, AGE] + last_rank < caps.windows[caps.owner[group]]
+        ):
             left = max(left - 1.0, 0.0)
     return left

@@ -109,7 +109,7 @@ def form_classes(
     pool, size, most_groups = numbered(len(scores)), 0, 1
     for item in range(len(scores)):
         pool[size] = item
-        size += role[item] != pinned
+        size += int(role[item] != pinned)
         group_count = 0
         for cap in range(cap_count):
             group_count += len(groups_of(caps, cap, item))
@@ -123,7 +123,7 @@ def form_classes(
         useful = _count_useful(scores, members, caps, (k - 1) * most_groups + 1, claimed, cls)
         for index in range(len(members)):
             pool[size] = members[index]
-            size += index < useful or role[members[index]] == hinted
+            size += int(index < useful or role[members[index]] == hinted)
         select_best(scores, pool[first + useful : size], size - first - useful)
     start[-1] = size
 

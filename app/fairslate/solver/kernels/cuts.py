@@ -1,15 +1,23 @@
 """The relaxation's rows. Each joins it only once the relaxed solution breaks it."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from fairslate.solver.kernels.arrays import fill, integers, zero_matrix, zeros
 from fairslate.solver.kernels.caps import WHOLE_LIST, belongs, groups_of, room
-from fairslate.solver.kernels.jit import allocating, inlined, kernel, share, view
+from fairslate.solver.kernels.jit import allocating, inlined, kernel, record, view
 from fairslate.solver.kernels.meter import Meter, spend
 from fairslate.solver.kernels.model import Model
-from fairslate.solver.kernels.relaxation import EVERY_CLASS, SLACK, TIGHT, Basis, Cells, drop_row, open_slot
+from fairslate.solver.kernels.relaxation import (
+    EVERY_CLASS,
+    KIND,
+    SLACK,
+    SUBJECT,
+    TIGHT,
+    Basis,
+    Cells,
+    drop_row,
+    open_slot,
+)
 from fairslate.solver.problem import Floats, Indices
 
 # A row's name is one of these kinds and up to four numbers.
@@ -23,7 +31,8 @@ FRACTION = 1e-7  # above the simplex's tolerance, so that a row in use is not ad
 IDLE = 0.01  # a row with more slack than this is dropped
 
 
-class Solution(NamedTuple):
+@record
+class Solution:
     """The relaxed solution. A group is a set of classes that a floor favours, or counts against."""
 
     member: Floats  # classes x groups
@@ -38,16 +47,14 @@ class Solution(NamedTuple):
 @allocating
 def new_solution(model: Model, member: Floats) -> Solution:
     levels, (classes, groups), capped = len(model.positions.drop), member.shape, len(model.caps.limits)
-    return share(
-        Solution(
-            member,
-            zero_matrix(levels, classes + groups),
-            np.empty(levels * classes, np.int64),
-            integers(levels + 1, 0),
-            zeros(len(model.floors.limit)),
-            zeros(capped),
-            integers(capped, 0),
-        )
+    return Solution(
+        member=member,
+        counts=zero_matrix(levels, classes + groups),
+        arrivals=np.empty(levels * classes, np.int64),
+        first_arrival=integers(levels + 1, 0),
+        total=zeros(len(model.floors.limit)),
+        load=zeros(capped),
+        reported=integers(capped, 0),
     )
 
 
@@ -65,7 +72,7 @@ def _write_mean(drop: Floats, lever: Floats, first: int, end: int, sign: float) 
 def add_row(
     model: Model, cells: Cells, basis: Basis, member: Floats, name: tuple[int, int, int, int, int], meter: Meter
 ) -> None:
-    row, levels, classes = basis.size[0], len(cells.drop), len(member)
+    row, levels, classes = basis.size, len(cells.drop), len(member)
     if row == len(basis.price):
         return
     kind, subject, first, second, third = name
@@ -85,7 +92,7 @@ def add_row(
             if caps.windows[cap] == WHOLE_LIST or 0 <= first - rank < caps.windows[cap]:
                 lever[level] = caps.weights[cap, rank]
         for cls in range(classes):
-            coefficient[cls] = -1.0 * belongs(caps, model.items.original[model.items.start[cls]], subject)
+            coefficient[cls] = -1.0 if belongs(caps, model.items.original[model.items.start[cls]], subject) else 0.0
     elif kind == NESTED:
         _write_mean(cells.drop, lever, first, second, -1.0)
         _write_mean(cells.drop, lever, second, third, 1.0)
@@ -109,9 +116,9 @@ def add_row(
                 held += coefficient[cls] * cells.counts[level, cls]
             limit -= lever[level] * held
             steps += classes if only == EVERY_CLASS else 2
-    for index in range(5):
-        basis.name[row, index] = name[index]
-    basis.reach[row, 0], basis.reach[row, 1], basis.reach[row, 2] = start, stop, only
+    for column, part in enumerate(name):
+        basis.name[row, column] = part
+    basis.first_level[row], basis.end_level[row], basis.only_class[row] = start, stop, only
     basis.on_exposure[row], basis.deficit[row] = on_exposure, limit
     open_slot(cells, basis)
     spend(meter, steps)
@@ -133,16 +140,16 @@ def read_solution(cells: Cells, basis: Basis, solution: Solution) -> None:
     for level in range(len(count)):
         for cls in range(classes):
             count[level, cls] = cells.counts[level, cls]
-    for slot in range(basis.size[0]):
-        level = basis.slot[slot, 0]
+    for slot in range(basis.size):
+        level = basis.slot_level[slot]
         if level != SLACK:
-            count[level, basis.slot[slot, 1]] += basis.value[slot]
+            count[level, basis.slot_class[slot]] += basis.value[slot]
             count[level, cells.key[level]] -= basis.value[slot]
     found = 0
     for level in range(len(count)):
         for cls in range(classes):
             solution.arrivals[found] = cls
-            found += _arrived(solution, level, cls) != 0.0
+            found += int(_arrived(solution, level, cls) != 0.0)
         solution.first_arrival[level + 1] = found
         for group in range(classes, classes + groups):
             count[level, group] = count[level - 1, group] if level else 0.0
@@ -190,9 +197,9 @@ def _add_broken_floors(model: Model, cells: Cells, basis: Basis, solution: Solut
             amount = _arrived(solution, level, cls)
             for floor in range(len(total)):
                 total[floor] += amount * floors.weight[end - 1, floor] * floors.coefficient[cls, floor]
-    for row in range(basis.size[0]):
-        if basis.name[row, 0] == FLOOR:
-            total[basis.name[row, 1]] = np.inf  # the simplex holds these, to within its tolerance
+    for row in range(basis.size):
+        if basis.name[row, KIND] == FLOOR:
+            total[basis.name[row, SUBJECT]] = np.inf  # the simplex holds these, to within its tolerance
     for floor in range(len(total)):
         if total[floor] < floors.limit[floor]:
             add_row(model, cells, basis, solution.member, (FLOOR, floor, 0, 0, 0), meter)
@@ -240,15 +247,19 @@ def renew_rows(model: Model, cells: Cells, basis: Basis, solution: Solution, dro
     read_solution(cells, basis, solution)
     levels, (classes, groups) = len(cells.drop), solution.member.shape
     spend(meter, 150 + levels * (10 + classes + 2 * groups) + solution.first_arrival[levels] * (8 + groups))
-    for row in range(basis.size[0] * drop_idle - 1, -1, -1):
-        if basis.slack_slot[row] != TIGHT and basis.name[row, 0] != FLOOR and basis.value[basis.slack_slot[row]] > IDLE:
+    for row in range(basis.size - 1 if drop_idle else -1, -1, -1):
+        if (
+            basis.slack_slot[row] != TIGHT
+            and basis.name[row, KIND] != FLOOR
+            and basis.value[basis.slack_slot[row]] > IDLE
+        ):
             drop_row(basis, row)
-            spend(meter, 40 + basis.size[0] + classes // 2)
-    size = basis.size[0]
+            spend(meter, 40 + basis.size + classes // 2)
+    size = basis.size
     _add_broken_floors(model, cells, basis, solution, meter)
     for group in range(groups):
         _add_broken_group(model, cells, basis, solution, group, meter)
-    if basis.size[0] == size:
+    if basis.size == size:
         _add_broken_nestings(model, cells, basis, solution, meter)
     _add_broken_caps(model, cells, basis, solution, meter)
-    return bool(basis.size[0] > size)
+    return basis.size > size

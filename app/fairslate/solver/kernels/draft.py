@@ -1,20 +1,19 @@
 """Lists under construction. A draft never breaks a cap or a pin; it is kept once it meets the floors too."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from fairslate.solver.kernels.arrays import copy, fill, heapify, integers, push, sink, zeros
 from fairslate.solver.kernels.caps import WHOLE_LIST, belongs, groups_of, room
-from fairslate.solver.kernels.jit import allocating, inlined, kernel, share
-from fairslate.solver.kernels.meter import ALLOWED, Meter, spend
+from fairslate.solver.kernels.jit import allocating, inlined, kernel, record
+from fairslate.solver.kernels.meter import Meter, spend
 from fairslate.solver.kernels.model import Model
 from fairslate.solver.problem import FREE, Floats, Indices
 
 EMPTY = -1
 
 
-class Draft(NamedTuple):
+@record
+class Draft:
     cls: Indices  # per position
     score: Floats  # per position
     used: Indices  # per class
@@ -29,35 +28,35 @@ class Draft(NamedTuple):
     key: Floats  # scratch, per class
     queue: Indices  # scratch, of classes
     blocked: Indices  # scratch, of classes
+    promise: Floats  # per class: how much good its next item would do in `polish`
+    replacements: Indices  # the classes, the most promising first
     best: Indices  # the classes of the best valid list
-    best_loss: Floats  # one number
+    best_loss: float
 
 
 @allocating
 def new_draft(model: Model) -> Draft:
     k, items = len(model.positions.rank), len(model.items.original)
     classes, floors = model.floors.coefficient.shape
-    best_loss = zeros(1)
-    best_loss[0] = np.inf
-    return share(
-        Draft(
-            integers(k, EMPTY),
-            zeros(k),
-            integers(classes, 0),
-            zeros(floors),
-            zeros(len(model.caps.limits)),
-            zeros(floors),
-            zeros(floors),
-            zeros(floors),
-            zeros(floors),
-            zeros(classes),
-            zeros(items),
-            zeros(classes),
-            integers(classes, 0),
-            integers(classes, 0),
-            integers(k, EMPTY),
-            best_loss,
-        )
+    return Draft(
+        cls=integers(k, EMPTY),
+        score=zeros(k),
+        used=integers(classes, 0),
+        surplus=zeros(floors),
+        load=zeros(len(model.caps.limits)),
+        price=zeros(floors),
+        penalty=zeros(floors),
+        charge=zeros(floors),
+        urgency=zeros(floors),
+        bonus=zeros(classes),
+        priority=zeros(items),
+        key=zeros(classes),
+        queue=integers(classes, 0),
+        blocked=integers(classes, 0),
+        promise=zeros(classes),
+        replacements=integers(classes, 0),
+        best=integers(k, EMPTY),
+        best_loss=np.inf,
     )
 
 
@@ -136,10 +135,10 @@ def keep_if_best(model: Model, draft: Draft, meter: Meter) -> bool:
     for surplus in draft.surplus:
         if surplus < 0.0:
             return False
-    if loss < draft.best_loss[0]:
-        draft.best_loss[0] = loss
+    if loss < draft.best_loss:
+        draft.best_loss = loss
         copy(draft.cls, draft.best)
-        meter.steps[ALLOWED] = meter.effort
+        meter.allowed = meter.effort
     return True
 
 

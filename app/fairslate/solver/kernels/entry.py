@@ -13,8 +13,8 @@ from fairslate.solver.kernels.caps import Caps
 from fairslate.solver.kernels.classes import form_classes
 from fairslate.solver.kernels.draft import Draft, adopt, keep_if_best, new_draft
 from fairslate.solver.kernels.goal import PRECISION, cutoff, new_goal
-from fairslate.solver.kernels.jit import allocating, share
-from fairslate.solver.kernels.meter import ALLOWED, CLOCK_INTERVAL, NEXT_CLOCK, SPENT, TIMED_OUT, Meter
+from fairslate.solver.kernels.jit import allocating
+from fairslate.solver.kernels.meter import CLOCK_INTERVAL, Meter
 from fairslate.solver.kernels.model import (
     Model,
     describe_floors,
@@ -73,9 +73,8 @@ def _run(
     for position in range(k):
         ideal[position] = number[ideal[position]]
     positions = describe_positions(weights, ranks, pins, ideal, items, row_weights, caps)
-    model = share(
-        Model(items, positions, describe_floors(coefficients, row_weights, lower, upper, items, positions), caps)
-    )
+    floors = describe_floors(coefficients, row_weights, lower, upper, items, positions)
+    model = Model(items=items, positions=positions, floors=floors, caps=caps)
     draft, goal = new_draft(model), new_goal(model, max_gap)
 
     for given in (unconstrained, hint):
@@ -91,7 +90,7 @@ def _run(
     if least < cutoff(goal, draft) and cells <= MOST_CELLS and k <= MOST_POSITIONS:
         least = branch_and_bound(model, draft, goal, least, meter)
 
-    loss = draft.best_loss[0]
+    loss = draft.best_loss
     if loss == np.inf:
         return sequence[:0], loss, np.inf if least >= goal.worst_loss else least * items.scale
     if least >= loss * (1.0 - PRECISION) - goal.noise:
@@ -123,11 +122,28 @@ def _compile(source_hash: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
         cancelled: Flags,
     ) -> tuple[Indices, float, float, int, bool]:
         _ = source_hash
-        steps = integers(4, 0)
-        steps[ALLOWED], steps[NEXT_CLOCK] = max(effort, patience), CLOCK_INTERVAL // 8
-        meter = share(Meter(steps, effort, deadline, cancelled))
-        ranking, loss, least = _run(scores, weights, rows, share(Caps(*caps)), pins, hint, max_gap, meter)
-        return ranking, loss, least, steps[SPENT], steps[TIMED_OUT] != 0
+        allowed, next_clock = max(effort, patience), CLOCK_INTERVAL // 8
+        meter = Meter(
+            spent=0,
+            allowed=allowed,
+            next_clock=next_clock,
+            timed_out=False,
+            effort=effort,
+            deadline=deadline,
+            cancelled=cancelled,
+        )
+        offsets, groups, cap_weights, windows, limits, owner, earlier = caps
+        flat = Caps(
+            offsets=offsets,
+            groups=groups,
+            weights=cap_weights,
+            windows=windows,
+            limits=limits,
+            owner=owner,
+            earlier=earlier,
+        )
+        ranking, loss, least = _run(scores, weights, rows, flat, pins, hint, max_gap, meter)
+        return ranking, loss, least, meter.spent, meter.timed_out
 
     def unconstrained(scores: Floats, weights: Floats, pins: Indices) -> Indices:
         _ = source_hash

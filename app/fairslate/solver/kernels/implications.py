@@ -4,7 +4,7 @@ from fairslate.solver.kernels.cuts import FLOOR
 from fairslate.solver.kernels.jit import kernel
 from fairslate.solver.kernels.meter import Meter, spend
 from fairslate.solver.kernels.model import Model
-from fairslate.solver.kernels.relaxation import Basis, Cells
+from fairslate.solver.kernels.relaxation import KIND, SUBJECT, Basis, Cells
 from fairslate.solver.problem import Floats, Indices
 
 MOST_LEVELS = 64  # the work grows with their square, and on longer lists one rank matters little
@@ -59,11 +59,11 @@ def narrow_by_floors(model: Model, cells: Cells, basis: Basis, columns_of: Indic
     floors, level_end = model.floors, model.positions.level_end
     for floor in range(len(floors.limit) if len(level_end) <= MOST_LEVELS else 0):
         sign = floors.group_sign[floor]
-        column = columns_of[2 * floor + (sign < 0)]
+        column = columns_of[2 * floor + int(sign < 0)]
         if sign == 0 or column < 0 or not floors.on_exposure[floor]:
             continue
         _require(cells, level_end, column, sign, floors.limit[floor], meter)
-        for row in range(basis.size[0]):
-            if basis.name[row, 0] == FLOOR and basis.name[row, 1] == floor and basis.price[row] > 0.0:
-                surplus = (limit - basis.objective[0]) / basis.price[row]
+        for row in range(basis.size):
+            if basis.name[row, KIND] == FLOOR and basis.name[row, SUBJECT] == floor and basis.price[row] > 0.0:
+                surplus = (limit - basis.objective) / basis.price[row]
                 _require(cells, level_end, column, -sign, -floors.limit[floor] - surplus, meter)

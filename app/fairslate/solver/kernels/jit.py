@@ -4,18 +4,23 @@ Plain numba takes minutes over the kernels: it optimises a function anew inside 
 of arrays word by word at every call.
 """
 
+import inspect
 from collections.abc import Callable
+from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, dataclass_transform
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils, codegen, compiler, imputils, types
+from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate
-from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
+from numba.extending import infer_getattr, models, register_model, type_callable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Fields = TypeVar("Fields", bound=tuple[Any, ...])
+Fields = TypeVar("Fields")
+
+PLAIN = bool(vars(numba.config)["DISABLE_JIT"])  # with NUMBA_DISABLE_JIT=1 the kernels run as ordinary Python
 
 
 class _Unfinished(codegen.JITCodeLibrary):
@@ -39,6 +44,8 @@ class _InnerCompiler(compiler.Compiler):
 
 def _compiler(**options: bool | str) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
+        if PLAIN:
+            return function
         njit: Any = numba.njit
         compiled = njit(
             error_model="numpy",
@@ -55,66 +62,88 @@ def _compiler(**options: bool | str) -> Callable[[Function], Function]:
     return decorate
 
 
-# None of these can be called from Python. What a function writes through an array that it is passed, it must not also
-# reach in another way.
+# Once compiled, none of these can be called from Python. What a function writes through an array or a record that it is
+# passed, it must not also reach in another way.
 allocating = _compiler(_nrt=True)
 kernel = _compiler(_nrt=False)  # allocates nothing, and so is spared atomic reference counts on every array it touches
 inlined = _compiler(_nrt=False, forceinline=True)
 view = _compiler(inline="always")  # a kernel may not return a slice, so these are pasted into their callers
 
 
-class _Shared(types.Type):
-    def __init__(self, fields: Any) -> None:
-        self.fields = fields
-        super().__init__(f"shared {fields.instance_class.__name__}")
+class _Record(types.Type):
+    """A pointer to fields on the heap."""
+
+    def __init__(self, name: str, fields: dict[str, Any]) -> None:
+        self.names, self.fields = list(fields), types.Tuple(list(fields.values()))
+        super().__init__(name)
 
     @property
     def key(self) -> Any:
-        return self.fields
+        return self.name, self.fields
+
+    def locate(self, builder: Any, value: Any, name: str) -> tuple[Any, Any]:
+        """Return a field's type and address."""
+        index = self.names.index(name)
+        return self.fields[index], cgutils.gep_inbounds(builder, builder.extract_value(value, 1), 0, index)
 
 
-@register_model(_Shared)
-class _SharedModel(models.StructModel):
-    def __init__(self, manager: Any, shared: _Shared) -> None:
-        members = [("meminfo", types.MemInfoPointer(types.voidptr)), ("fields", types.CPointer(shared.fields))]
-        super().__init__(manager, shared, members)
+@register_model(_Record)
+class _RecordModel(models.StructModel):
+    def __init__(self, manager: Any, kind: _Record) -> None:
+        members = [("meminfo", types.MemInfoPointer(types.voidptr)), ("fields", types.CPointer(kind.fields))]
+        super().__init__(manager, kind, members)
 
 
 @infer_getattr
-class _SharedField(AttributeTemplate):
-    key = _Shared
+class _RecordField(AttributeTemplate):
+    key = _Record
 
-    def generic_resolve(self, shared: _Shared, name: str) -> Any:  # type: ignore[override]
-        return shared.fields[shared.fields.fields.index(name)]
-
-
-@lower_getattr_generic(_Shared)
-def _load_field(context: Any, builder: Any, shared: _Shared, value: Any, name: str) -> Any:
-    index = shared.fields.fields.index(name)
-    address = cgutils.gep_inbounds(builder, builder.extract_value(value, 1), 0, index)
-    field = context.unpack_value(builder, shared.fields[index], address)
-    return imputils.impl_ret_borrowed(context, builder, shared.fields[index], field)
+    def generic_resolve(self, kind: _Record, name: str) -> Any:  # type: ignore[override]
+        return kind.fields[kind.names.index(name)] if name in kind.names else None
 
 
-def _share(_: Any, fields: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        layout = context.get_data_type(fields)
-        release_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, cgutils.intp_t, cgutils.voidptr_t])
-        release = ir.Function(builder.module, release_type, builder.module.get_unique_name("release"))
-        release.linkage = "internal"
-        body = ir.IRBuilder(release.append_basic_block())
-        held = context.unpack_value(body, fields, body.bitcast(release.args[0], layout.as_pointer()))
-        context.nrt.decref(body, fields, held)
-        body.ret_void()
-
-        meminfo = context.nrt.meminfo_alloc_dtor(builder, cgutils.intp_t(context.get_abi_sizeof(layout)), release)
-        address = builder.bitcast(context.nrt.meminfo_data(builder, meminfo), layout.as_pointer())
-        context.nrt.incref(builder, fields, args[0])
-        context.pack_value(builder, fields, args[0], address)
-        return cgutils.make_anonymous_struct(builder, [meminfo, address])
-
-    return _Shared(fields)(fields), generate
+@lower_getattr_generic(_Record)
+def _load_field(context: Any, builder: Any, kind: _Record, value: Any, name: str) -> Any:
+    field, address = kind.locate(builder, value, name)
+    return imputils.impl_ret_borrowed(context, builder, field, context.unpack_value(builder, field, address))
 
 
-share: Callable[[Fields], Fields] = cast(Any, intrinsic(_share))
-"""Move a named tuple to the heap. Its fields read as before, but it is passed as a pointer."""
+@lower_setattr_generic(_Record)
+def _store_number(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+    field, address = signature.args[0].locate(builder, args[0], name)
+    if not isinstance(field, types.Number | types.Boolean):
+        raise TypeError(f"only a record's numbers can be assigned to, not {name}")
+    context.pack_value(builder, field, context.cast(builder, args[1], signature.args[1], field), address)
+
+
+def _construct(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    fields = signature.return_type.fields
+    layout, values = context.get_data_type(fields), context.make_tuple(builder, fields, args)
+    release_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, cgutils.intp_t, cgutils.voidptr_t])
+    release = ir.Function(builder.module, release_type, builder.module.get_unique_name("release"))
+    release.linkage = "internal"
+    body = ir.IRBuilder(release.append_basic_block())
+    held = context.unpack_value(body, fields, body.bitcast(release.args[0], layout.as_pointer()))
+    context.nrt.decref(body, fields, held)
+    body.ret_void()
+
+    meminfo = context.nrt.meminfo_alloc_dtor(builder, cgutils.intp_t(context.get_abi_sizeof(layout)), release)
+    address = builder.bitcast(context.nrt.meminfo_data(builder, meminfo), layout.as_pointer())
+    context.nrt.incref(builder, fields, values)
+    context.pack_value(builder, fields, values, address)
+    return cgutils.make_anonymous_struct(builder, [meminfo, address])
+
+
+@dataclass_transform(kw_only_default=True)
+def record(cls: type[Fields]) -> type[Fields]:
+    """A dataclass of arrays, numbers and records that kernels can make and pass. Its numbers can be assigned to."""
+    cls = dataclass(cls)
+
+    def kind_of(*args: Any, **named: Any) -> _Record:
+        fields = inspect.signature(cls).bind(*args, **named).arguments
+        return _Record(cls.__name__, {name: types.unliteral(field) for name, field in fields.items()})
+
+    vars(kind_of)["pysig"] = inspect.signature(cls)
+    type_callable(cls)(lambda context: kind_of)
+    lower_builtin(cls, types.VarArg(types.Any))(_construct)
+    return cls

@@ -7,17 +7,17 @@ and every constraint is linear in N.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from fairslate.solver.kernels.arrays import integers, numbered, select_best, zero_matrix, zeros
 from fairslate.solver.kernels.caps import WHOLE_LIST, Caps
-from fairslate.solver.kernels.jit import allocating, kernel, share
+from fairslate.solver.kernels.jit import allocating, kernel, record
 from fairslate.solver.problem import FREE, Floats, Indices
 
 
-class Items(NamedTuple):
+@record
+class Items:
     """Class by class, best first."""
 
     original: Indices  # its number in the problem
@@ -29,7 +29,8 @@ class Items(NamedTuple):
     scale: float  # what a unit of loss is worth in the problem
 
 
-class Positions(NamedTuple):
+@record
+class Positions:
     rank: Indices
     at_rank: Indices  # the inverse of `rank`
     weight: Floats  # at most 1
@@ -39,7 +40,8 @@ class Positions(NamedTuple):
     drop: Floats  # per level: its weight less the next level's
 
 
-class Floors(NamedTuple):
+@record
+class Floors:
     """Each finite side of each row, as: the sum of weight[position] x coefficient[class] >= limit."""
 
     coefficient: Floats  # classes x floors
@@ -49,7 +51,8 @@ class Floors(NamedTuple):
     group_sign: Indices  # 1 where every coefficient is 0 or 1, -1 where it is 0 or -1, and 0 otherwise
 
 
-class Model(NamedTuple):
+@record
+class Model:
     items: Items
     positions: Positions
     floors: Floors
@@ -106,7 +109,8 @@ def describe_items(scores: Floats, weights: Floats, index: Indices, start: Indic
         for difference in (abs(score[item]), abs(score[item] - score[max(item - 1, 0)])):
             if difference > 0.0:
                 resolution = min(resolution, difference)
-    return share(Items(index, start, cls, score, resolution, tied, unit * _largest(weights)))
+    scale = unit * _largest(weights)
+    return Items(original=index, start=start, cls=cls, score=score, resolution=resolution, tied=tied, scale=scale)
 
 
 @kernel
@@ -142,7 +146,10 @@ def describe_positions(
         ):
             level_end[levels], drop[levels] = end, fall
             levels += 1
-    return share(Positions(rank, at_rank, weight, pinned, ideal, level_end[:levels], drop[:levels]))
+    level_end, drop = level_end[:levels], drop[:levels]
+    return Positions(
+        rank=rank, at_rank=at_rank, weight=weight, pinned=pinned, ideal=ideal, level_end=level_end, drop=drop
+    )
 
 
 @allocating
@@ -152,8 +159,12 @@ def describe_floors(
     classes, k, count = len(items.start) - 1, len(positions.rank), 0
     for row in range(len(lower)):
         count += int(lower[row] > -np.inf) + int(upper[row] < np.inf)
-    floors = share(
-        Floors(zero_matrix(classes, count), zero_matrix(k, count), zeros(count), integers(count, 1), integers(count, 0))
+    floors = Floors(
+        coefficient=zero_matrix(classes, count),
+        weight=zero_matrix(k, count),
+        limit=zeros(count),
+        on_exposure=integers(count, 1),
+        group_sign=integers(count, 0),
     )
     floor = 0
     for row in range(len(lower)):
@@ -166,7 +177,7 @@ def describe_floors(
                 floors.coefficient[cls, floor] = value = sign * coefficients[row, items.original[items.start[cls]]]
                 whole &= value == np.floor(value)
                 one_group &= value == 0.0 or value == sign
-            floors.group_sign[floor] = int(sign) * one_group
+            floors.group_sign[floor] = int(sign) if one_group else 0
             for position in range(k):
                 floors.weight[position, floor] = value = row_weights[row, positions.rank[position]] / heaviest
                 floors.on_exposure[floor] &= value == positions.weight[position]

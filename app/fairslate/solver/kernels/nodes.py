@@ -1,55 +1,79 @@
 """Putting a subproblem aside with its basis, and taking it up again."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from fairslate.solver.kernels.arrays import Counts, copy, fill, integers, zeros
 from fairslate.solver.kernels.bounds import Ledger
 from fairslate.solver.kernels.cuts import FLOOR, add_row
-from fairslate.solver.kernels.jit import allocating, kernel, share
+from fairslate.solver.kernels.jit import allocating, kernel, record
 from fairslate.solver.kernels.meter import Meter, spend
 from fairslate.solver.kernels.model import Model
-from fairslate.solver.kernels.relaxation import SLACK, TIGHT, Basis, Cells, express, follow_bounds, pivot, spread
+from fairslate.solver.kernels.relaxation import (
+    FIRST,
+    KIND,
+    SECOND,
+    SLACK,
+    SUBJECT,
+    THIRD,
+    TIGHT,
+    Basis,
+    Cells,
+    express,
+    follow_bounds,
+    pivot,
+    spread,
+)
 from fairslate.solver.problem import FREE, Floats, Indices
 
 
-class Snapshot(NamedTuple):
-    cells: Counts  # lower bounds, upper bounds, counts
-    keys: Indices  # class and item, level by level
-    rows: Indices  # rows x 9: name, whether the row is tight, and a tied cell or SLACK
-    prices: Floats
+@record
+class Snapshot:
+    bounds_and_counts: Counts
+    key: Indices
+    key_item: Indices
+    name: Indices
+    tight: Indices
+    price: Floats
+    ties: Indices  # ties x (level, class, item)
     objective: float
 
 
 @allocating
 def take_snapshot(cells: Cells, basis: Basis) -> Snapshot:
     """Of the rows with slack, only floors are kept."""
-    size, levels = basis.size[0], len(cells.drop)
+    size, levels = basis.size, len(cells.drop)
     saved = np.empty((3, cells.lower.size), np.int16)
     for index, table in enumerate((cells.lower, cells.upper, cells.counts)):
         copy(table.reshape(table.size), saved[index])
-    keys = integers(2 * levels, 0)
-    copy(cells.key, keys)
-    copy(cells.key_item, keys[levels:])
-    rows, prices, tied, kept = np.empty((size, 9), np.int64), zeros(size), 0, 0
-    for slot in range(size):
-        rows[slot, 6] = SLACK
-        if basis.slot[slot, 0] != SLACK:
-            copy(basis.slot[slot], rows[tied, 6:])
-            tied += 1
+    key, key_item = integers(levels, 0), integers(levels, 0)
+    copy(cells.key, key)
+    copy(cells.key_item, key_item)
+    name, tight, price = np.empty((size, THIRD + 1), np.int64), integers(size, 0), zeros(size)
+    ties, tied, kept = np.empty((size, 3), np.int64), 0, 0
     for row in range(size):
-        tight = basis.slack_slot[row] == TIGHT
-        if tight or (basis.name[row, 0] == FLOOR and 2 * size < len(basis.price)):
-            copy(basis.name[row], rows[kept])
-            rows[kept, 5], prices[kept] = tight, basis.price[row]
+        if basis.slot_level[row] != SLACK:
+            for column, field in enumerate((basis.slot_level, basis.slot_class, basis.slot_item)):
+                ties[tied, column] = field[row]
+            tied += 1
+        tight[kept], price[kept] = basis.slack_slot[row] == TIGHT, basis.price[row]
+        if tight[kept] or (basis.name[row, KIND] == FLOOR and 2 * size < len(basis.price)):
+            copy(basis.name[row], name[kept])
             kept += 1
-    return share(Snapshot(saved, keys, rows[:kept], prices[:kept], basis.objective[0]))
+    return Snapshot(
+        bounds_and_counts=saved,
+        key=key,
+        key_item=key_item,
+        name=name[:kept],
+        tight=tight,
+        price=price,
+        ties=ties[:tied],
+        objective=basis.objective,
+    )
 
 
 @kernel
 def _forget_rows(cells: Cells, basis: Basis) -> None:
-    basis.size[0], basis.objective[0] = 0, 0.0
+    basis.size, basis.objective = 0, 0.0
     fill(cells.ties, 0)
     fill(cells.live_count, cells.live.shape[1])
     for level in range(len(cells.live)):
@@ -77,28 +101,23 @@ def restore(model: Model, cells: Cells, basis: Basis, member: Floats, snapshot: 
     """Return whether the basis could be rebuilt; the bounds always are."""
     _forget_rows(cells, basis)
     for index, table in enumerate((cells.lower, cells.upper, cells.counts)):
-        copy(snapshot.cells[index], table.reshape(table.size))
-    copy(snapshot.keys[: len(cells.key)], cells.key)
-    copy(snapshot.keys[len(cells.key) :], cells.key_item)
-    rows = snapshot.rows
-    for row in range(len(rows)):
-        add_row(
-            model, cells, basis, member, (rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3], rows[row, 4]), meter
-        )
-    for tie in range(len(rows)):
-        if rows[tie, 6] == SLACK:
-            break
-        express(cells, basis, rows[tie, 6], rows[tie, 7])
+        copy(snapshot.bounds_and_counts[index], table.reshape(table.size))
+    copy(snapshot.key, cells.key)
+    copy(snapshot.key_item, cells.key_item)
+    for name in snapshot.name:
+        add_row(model, cells, basis, member, (name[KIND], name[SUBJECT], name[FIRST], name[SECOND], name[THIRD]), meter)
+    for level, cls, item in snapshot.ties:
+        express(cells, basis, level, cls)
         best, largest = 0, 0.0
-        for slot in range(len(rows)):
-            if rows[slot, 5] and basis.slot[slot, 0] == SLACK and abs(basis.value[slot]) > largest:
+        for slot in range(basis.size):
+            if snapshot.tight[slot] and basis.slot_level[slot] == SLACK and abs(basis.value[slot]) > largest:
                 best, largest = slot, abs(basis.value[slot])
         if largest == 0.0:
             return False
-        pivot(cells, basis, best, rows[tie, 6], rows[tie, 7], rows[tie, 8])
-        spend(meter, 100 + len(rows) * (6 + len(rows) // 5))
-    copy(snapshot.prices, basis.price)
-    basis.objective[0] = snapshot.objective
+        pivot(cells, basis, best, level, cls, item)
+        spend(meter, 100 + basis.size * (6 + basis.size // 5))
+    copy(snapshot.price[: basis.size], basis.price)
+    basis.objective = snapshot.objective
     follow_bounds(cells, basis)
     spend(meter, 300 + 3 * cells.lower.size + spread(cells, basis, basis.price, cells.price))
     return True

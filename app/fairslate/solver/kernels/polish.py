@@ -16,7 +16,7 @@ OUTSIDE = -1  # in place of a position: the move brings in an item that is not o
 
 @inlined
 def _penalty(draft: Draft, floor: int, surplus: float) -> float:
-    return float(draft.penalty[floor] * (draft.charge[floor] - surplus) * (surplus < 0.0))
+    return float(draft.penalty[floor] * (draft.charge[floor] - surplus)) if surplus < 0.0 else 0.0
 
 
 @inlined
@@ -67,7 +67,7 @@ def _improve_position(model: Model, draft: Draft, position: int, meter: Meter) -
             movable = model.positions.pinned[other] == FREE
         else:
             other, lever = OUTSIDE, weight[position]
-            incoming = draft.queue[partner - k]
+            incoming = draft.replacements[partner - k]
             partner += 1
             score = best_unused(model, draft, items.score, incoming)
             movable = score > -np.inf
@@ -93,17 +93,17 @@ def _improve_position(model: Model, draft: Draft, position: int, meter: Meter) -
 
 @kernel
 def _choose_replacements(model: Model, draft: Draft, meter: Meter) -> None:
-    """Put first in the queue the classes whose next items would do most good."""
-    for cls in range(len(draft.queue)):
-        draft.queue[cls] = cls
-    if len(draft.queue) > REPLACEMENTS:
+    """Put first the classes whose next items would do most good."""
+    for cls in range(len(draft.replacements)):
+        draft.replacements[cls] = cls
+    if len(draft.replacements) > REPLACEMENTS:
         for floor, surplus in enumerate(draft.surplus):
             draft.urgency[floor] = draft.penalty[floor] if surplus < 0.0 else draft.price[floor]
-        set_bonuses(model, draft.urgency, draft.key, meter)
-        for cls in range(len(draft.key)):
-            draft.key[cls] += best_unused(model, draft, model.items.score, cls)
-        select_best(draft.key, draft.queue, REPLACEMENTS)
-        spend(meter, 5 * len(draft.key) + 80 * REPLACEMENTS)
+        set_bonuses(model, draft.urgency, draft.promise, meter)
+        for cls in range(len(draft.promise)):
+            draft.promise[cls] += best_unused(model, draft, model.items.score, cls)
+        select_best(draft.promise, draft.replacements, REPLACEMENTS)
+        spend(meter, 5 * len(draft.promise) + 80 * REPLACEMENTS)
 
 
 @kernel
@@ -119,7 +119,7 @@ def polish(model: Model, draft: Draft, sweeps: int, meter: Meter) -> None:
     for sweep in range(sweeps):
         moved = False
         for floor in range(len(draft.charge)):
-            draft.charge[floor] = FIRST_CHARGE * model.floors.weight[-1, floor] * (draft.best_loss[0] == np.inf)
+            draft.charge[floor] = FIRST_CHARGE * model.floors.weight[-1, floor] if draft.best_loss == np.inf else 0.0
         _choose_replacements(model, draft, meter)
         for step in range(k):
             position = k - 1 - step if sweep % 2 == 0 else step  # repairs cost least at the light end

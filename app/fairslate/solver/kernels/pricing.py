@@ -5,7 +5,7 @@ from fairslate.solver.kernels.caps import WHOLE_LIST, groups_of
 from fairslate.solver.kernels.draft import Draft, fill_greedily, keep_if_best, measure_loss, set_bonuses
 from fairslate.solver.kernels.goal import Goal, cutoff
 from fairslate.solver.kernels.jit import allocating, kernel
-from fairslate.solver.kernels.meter import SPENT, Meter, exhausted
+from fairslate.solver.kernels.meter import Meter, exhausted
 from fairslate.solver.kernels.model import Model
 from fairslate.solver.kernels.polish import polish
 
@@ -56,7 +56,7 @@ def price_and_fill(model: Model, draft: Draft, goal: Goal, meter: Meter) -> floa
             least = max(least, bound)
         if least >= cutoff(goal, draft):
             return least
-        if not moved or (turn >= FEWEST_ROUNDS and meter.steps[SPENT] > MOST_STEPS) or exhausted(meter):
+        if not moved or (turn >= FEWEST_ROUNDS and meter.spent > MOST_STEPS) or exhausted(meter):
             break
     set_bonuses(model, draft.price, draft.bonus, meter)
     polish(model, draft, 40, meter)

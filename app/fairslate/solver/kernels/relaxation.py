@@ -6,21 +6,21 @@ out of the basis, whose inverse is only as large as the rows in use: one *slot* 
 a cell that ties with its key. `counts` is a whole-numbered solution, and the slots' values correct it.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from fairslate.solver.kernels.arrays import Counts, Numbers, copy, fill, integers, zero_matrix, zeros
-from fairslate.solver.kernels.jit import allocating, inlined, kernel, share, view
+from fairslate.solver.kernels.jit import allocating, inlined, kernel, record, view
 from fairslate.solver.kernels.model import Model
 from fairslate.solver.problem import Floats, Indices
 
 SLACK = -1  # in place of a slot's level; its class is then the row's number
 EVERY_CLASS = -1
 TIGHT = -1
+KIND, SUBJECT, FIRST, SECOND, THIRD = range(5)  # the columns of a row's name; `cuts` gives their meaning
 
 
-class Cells(NamedTuple):
+@record
+class Cells:
     """Levels x classes. The bounds have further columns, for groups of classes."""
 
     lower: Counts
@@ -37,25 +37,28 @@ class Cells(NamedTuple):
     score: Floats  # ties broken; padded at both ends
 
 
-class Basis(NamedTuple):
+@record
+class Basis:
     """Row j says: the sum over cells of lever[j, t] x coefficient[j, c] x N[t, c] >= its limit."""
 
-    size: Indices  # one number
-    objective: Floats  # one number: the least loss that the prices prove; an estimate during pivots
-    name: Indices  # rows x 5, as `cuts` writes them
+    size: int
+    objective: float  # the least loss that the prices prove; an estimate during pivots
+    name: Indices
     lever: Floats
     coefficient: Floats
-    reach: Indices  # rows x 3: the first and past-the-last level, and the only class or EVERY_CLASS
+    first_level: Indices  # the lever is 0 outside [first_level, end_level)
+    end_level: Indices
+    only_class: Indices  # the one class with a coefficient, or EVERY_CLASS
     on_exposure: Indices  # 1 where the lever is `drop`
     deficit: Floats  # the limit less the row's sum over `counts`
     price: Floats
-    slot: Indices  # rows x 3: level, class, item
+    slot_level: Indices
+    slot_class: Indices
+    slot_item: Indices
     slack_slot: Indices  # per row: the slot that holds its slack, or TIGHT
     inverse: Floats  # rows x slots
     value: Floats  # per slot
-    column: Floats  # scratch, per row
-    by_class: Floats  # scratch
-    by_level: Floats  # scratch
+    by_class: Floats  # scratch for `spread`
 
 
 @allocating
@@ -70,45 +73,43 @@ def new_cells(model: Model, group_count: int, nudge: float) -> Cells:
     for cls in range(classes + 1):
         start[cls] = items.start[cls] + 1
     shape = (levels, classes + group_count)
-    return share(
-        Cells(
-            np.empty(shape, np.int16),
-            np.empty(shape, np.int16),
-            np.empty(shape, np.int16),
-            zero_matrix(levels, classes),
-            np.empty((levels, classes), np.uint32),
-            integers(levels, 0),
-            integers(levels, 0),
-            integers(levels, 0),
-            integers(levels, 0),
-            model.positions.drop,
-            start,
-            score,
-        )
+    return Cells(
+        lower=np.empty(shape, np.int16),
+        upper=np.empty(shape, np.int16),
+        counts=np.empty(shape, np.int16),
+        price=zero_matrix(levels, classes),
+        live=np.empty((levels, classes), np.uint32),
+        live_count=integers(levels, 0),
+        key=integers(levels, 0),
+        key_item=integers(levels, 0),
+        ties=integers(levels, 0),
+        drop=model.positions.drop,
+        start=start,
+        score=score,
     )
 
 
 @allocating
 def new_basis(capacity: int, levels: int, classes: int) -> Basis:
-    return share(
-        Basis(
-            integers(1, 0),
-            zeros(1),
-            np.empty((capacity, 5), np.int64),
-            np.empty((capacity, levels), np.float64),
-            np.empty((capacity, classes), np.float64),
-            np.empty((capacity, 3), np.int64),
-            integers(capacity, 0),
-            zeros(capacity),
-            zeros(capacity),
-            np.empty((capacity, 3), np.int64),
-            integers(capacity, 0),
-            np.empty((capacity, capacity), np.float64),
-            zeros(capacity),
-            zeros(capacity),
-            zeros(classes),
-            zeros(levels),
-        )
+    return Basis(
+        size=0,
+        objective=0.0,
+        name=np.empty((capacity, THIRD + 1), np.int64),
+        lever=np.empty((capacity, levels), np.float64),
+        coefficient=np.empty((capacity, classes), np.float64),
+        first_level=integers(capacity, 0),
+        end_level=integers(capacity, 0),
+        only_class=integers(capacity, 0),
+        on_exposure=integers(capacity, 0),
+        deficit=zeros(capacity),
+        price=zeros(capacity),
+        slot_level=integers(capacity, 0),
+        slot_class=integers(capacity, 0),
+        slot_item=integers(capacity, 0),
+        slack_slot=integers(capacity, 0),
+        inverse=np.empty((capacity, capacity), np.float64),
+        value=zeros(capacity),
+        by_class=zeros(classes),
     )
 
 
@@ -143,17 +144,20 @@ def shift(cells: Cells, basis: Basis, level: int, cls: int, amount: int) -> None
     """Change a count; the level's key class makes up for it."""
     cells.counts[level, cls] += amount
     cells.counts[level, cells.key[level]] -= amount
-    for row in range(basis.size[0]):
+    for row in range(basis.size):
         basis.deficit[row] -= amount * entry(cells, basis, row, level, cls)
 
 
 @kernel
 def spread(cells: Cells, basis: Basis, multipliers: Floats, target: Floats) -> int:
-    """Write, for each live cell, the rows' coefficients summed with these multipliers. Return the work done."""
+    """Write, for each live cell, the rows' coefficients summed with these multipliers. Return the work done.
+
+    `target` may be `cells.price`, which is therefore not read here.
+    """
     by_class, steps = basis.by_class, 0
     for cls in range(len(by_class)):
         by_class[cls] = 0.0
-    for row in range(basis.size[0]):
+    for row in range(basis.size):
         if basis.on_exposure[row] and multipliers[row] != 0.0:
             steps += 4 + len(by_class) // 4
             for cls in range(len(by_class)):
@@ -162,11 +166,11 @@ def spread(cells: Cells, basis: Basis, multipliers: Floats, target: Floats) -> i
         steps += 3 + cells.live_count[level] // 2
         for cls in live_classes(cells, level):
             target[level, cls] = cells.drop[level] * by_class[cls]
-    for row in range(basis.size[0]):
+    for row in range(basis.size):
         if basis.on_exposure[row] or multipliers[row] == 0.0:
             continue
-        only = basis.reach[row, 2]
-        for level in range(basis.reach[row, 0], basis.reach[row, 1]):
+        only = basis.only_class[row]
+        for level in range(basis.first_level[row], basis.end_level[row]):
             factor = multipliers[row] * basis.lever[row, level]
             steps += 2
             if only != EVERY_CLASS:
@@ -181,18 +185,18 @@ def spread(cells: Cells, basis: Basis, multipliers: Floats, target: Floats) -> i
 @kernel
 def open_slot(cells: Cells, basis: Basis) -> None:
     """Take in the row that was written just past the basis, with its slack in the new slot."""
-    new, inverse = basis.size[0], basis.inverse
+    new, inverse = basis.size, basis.inverse
     for other in range(new):
         inverse[new, other] = inverse[other, new] = 0.0
     for slot in range(new):
-        if basis.slot[slot, 0] != SLACK:
-            factor = entry(cells, basis, new, basis.slot[slot, 0], basis.slot[slot, 1])
+        if basis.slot_level[slot] != SLACK:
+            factor = entry(cells, basis, new, basis.slot_level[slot], basis.slot_class[slot])
             if factor != 0.0:
                 for row in range(new):
                     inverse[row, new] += factor * inverse[row, slot]
     inverse[new, new] = -1.0
-    basis.slot[new, 0], basis.slot[new, 1], basis.slack_slot[new], basis.price[new] = SLACK, new, new, 0.0
-    basis.size[0] += 1
+    basis.slot_level[new], basis.slot_class[new], basis.slack_slot[new], basis.price[new] = SLACK, new, new, 0.0
+    basis.size += 1
 
 
 @inlined
@@ -201,38 +205,46 @@ def _add_scaled(target: Floats, source: Floats, factor: float, size: int) -> Non
         target[index] += factor * source[index]
 
 
+@inlined
+def _add_column(basis: Basis, row: int, amount: float) -> None:
+    """Add to the slots' values the inverse times a column that has `amount` in this row alone."""
+    if basis.slack_slot[row] != TIGHT:
+        basis.value[basis.slack_slot[row]] -= amount
+    elif amount != 0.0:
+        _add_scaled(basis.value, basis.inverse[row], amount, basis.size)
+
+
 @kernel
-def apply_inverse(basis: Basis, vector: Floats) -> None:
-    """Set the slots' values to the inverse times `vector`."""
-    size = basis.size[0]
-    fill(basis.value[:size], 0.0)
-    for row in range(size):
-        if basis.slack_slot[row] != TIGHT:
-            basis.value[basis.slack_slot[row]] -= vector[row]
-        elif vector[row] != 0.0:
-            _add_scaled(basis.value, basis.inverse[row], vector[row], size)
+def express_deficits(basis: Basis) -> None:
+    """Set the slots' values to those that make up for the rows' deficits."""
+    fill(basis.value[: basis.size], 0.0)
+    for row in range(basis.size):
+        _add_column(basis, row, basis.deficit[row])
 
 
 @kernel
 def express(cells: Cells, basis: Basis, level: int, cls: int) -> None:
     """Set the slots' values to a cell's, or a slack's, column in terms of the basis."""
-    for row in range(basis.size[0]):
-        basis.column[row] = -1.0 * (row == cls) if level == SLACK else entry(cells, basis, row, level, cls)
-    apply_inverse(basis, basis.column)
+    fill(basis.value[: basis.size], 0.0)
+    if level == SLACK:
+        _add_column(basis, cls, -1.0)
+    else:
+        for row in range(basis.size):
+            _add_column(basis, row, entry(cells, basis, row, level, cls))
 
 
 @kernel
 def pivot(cells: Cells, basis: Basis, slot: int, level: int, cls: int, item: int) -> None:
     """Give the slot to the cell or slack that was just expressed."""
-    size, scale = basis.size[0], 1.0 / basis.value[slot]
+    size, scale = basis.size, 1.0 / basis.value[slot]
     for row in range(size):
         factor = basis.inverse[row, slot] * scale
         if factor != 0.0:
             _add_scaled(basis.inverse[row], basis.value, -factor, size)
             basis.inverse[row, slot] = factor
-    if basis.slot[slot, 0] == SLACK:
-        basis.slack_slot[basis.slot[slot, 1]] = TIGHT
-    basis.slot[slot, 0], basis.slot[slot, 1], basis.slot[slot, 2] = level, cls, item
+    if basis.slot_level[slot] == SLACK:
+        basis.slack_slot[basis.slot_class[slot]] = TIGHT
+    basis.slot_level[slot], basis.slot_class[slot], basis.slot_item[slot] = level, cls, item
     if level == SLACK:
         fill(basis.inverse[cls, :size], 0.0)
         basis.inverse[cls, slot], basis.slack_slot[cls] = -1.0, slot
@@ -242,38 +254,38 @@ def pivot(cells: Cells, basis: Basis, slot: int, level: int, cls: int, item: int
 
 @kernel
 def swap_with_key(cells: Cells, basis: Basis, slot: int) -> None:
-    level, size = basis.slot[slot, 0], basis.size[0]
+    level, size = basis.slot_level[slot], basis.size
     for other in range(size):
-        if other != slot and basis.slot[other, 0] == level:
+        if other != slot and basis.slot_level[other] == level:
             for row in range(size):
                 basis.inverse[row, slot] += basis.inverse[row, other]
     for row in range(size):
         basis.inverse[row, slot] *= -1.0
-    basis.slot[slot, 1], cells.key[level] = cells.key[level], basis.slot[slot, 1]
-    basis.slot[slot, 2], cells.key_item[level] = cells.key_item[level], basis.slot[slot, 2]
+    basis.slot_class[slot], cells.key[level] = cells.key[level], basis.slot_class[slot]
+    basis.slot_item[slot], cells.key_item[level] = cells.key_item[level], basis.slot_item[slot]
 
 
 @kernel
 def drop_row(basis: Basis, row: int) -> None:
     """Forget a row that has slack. The last row and the last slot fill the gaps."""
-    last, slot = basis.size[0] - 1, basis.slack_slot[row]
+    last, slot = basis.size - 1, basis.slack_slot[row]
     for other in range(last + 1):
         basis.inverse[other, slot] = basis.inverse[other, last]
-    for field in range(3):
-        basis.slot[slot, field] = basis.slot[last, field]
-    if basis.slot[slot, 0] == SLACK:
-        basis.slack_slot[basis.slot[slot, 1]] = slot
+    for field in (basis.slot_level, basis.slot_class, basis.slot_item):
+        field[slot] = field[last]
+    if basis.slot_level[slot] == SLACK:
+        basis.slack_slot[basis.slot_class[slot]] = slot
     if row != last:
-        for table in (basis.name, basis.reach):
-            copy(table[last], table[row])
+        copy(basis.name[last], basis.name[row])
         for matrix in (basis.lever, basis.coefficient):
             copy(matrix[last], matrix[row])
         copy(basis.inverse[last, :last], basis.inverse[row])
-        basis.on_exposure[row], basis.slack_slot[row] = basis.on_exposure[last], basis.slack_slot[last]
+        for field in (basis.first_level, basis.end_level, basis.only_class, basis.on_exposure, basis.slack_slot):
+            field[row] = field[last]
         basis.deficit[row], basis.price[row] = basis.deficit[last], basis.price[last]
         if basis.slack_slot[row] != TIGHT:
-            basis.slot[basis.slack_slot[row], 1] = row
-    basis.value[slot], basis.size[0] = basis.value[last], last
+            basis.slot_class[basis.slack_slot[row]] = row
+    basis.value[slot], basis.size = basis.value[last], last
 
 
 @kernel
@@ -287,8 +299,8 @@ def follow_bounds(cells: Cells, basis: Basis) -> None:
             if excess != 0:
                 shift(cells, basis, level, cls, -excess)
             if not keep and cells.ties[level]:
-                for slot in range(basis.size[0]):
-                    keep |= basis.slot[slot, 0] == level and basis.slot[slot, 1] == cls
+                for slot in range(basis.size):
+                    keep |= basis.slot_level[slot] == level and basis.slot_class[slot] == cls
             cells.live[level, kept] = cls
-            kept += keep
+            kept += int(keep)
         cells.live_count[level] = kept

@@ -6,7 +6,7 @@ from fairslate.solver.kernels.draft import Draft, fill_greedily, set_bonuses
 from fairslate.solver.kernels.jit import kernel
 from fairslate.solver.kernels.meter import Meter, spend
 from fairslate.solver.kernels.model import Model
-from fairslate.solver.kernels.relaxation import Basis
+from fairslate.solver.kernels.relaxation import KIND, SUBJECT, Basis
 
 
 @kernel
@@ -14,9 +14,9 @@ def round_solution(model: Model, basis: Basis, solution: Solution, draft: Draft,
     """Draft the list that orders the items by how many levels of the relaxed solution hold them."""
     items, priority = model.items, draft.priority
     fill(draft.price, 0.0)
-    for row in range(basis.size[0]):
-        if basis.name[row, 0] == FLOOR and basis.on_exposure[row]:
-            draft.price[basis.name[row, 1]] += basis.price[row]
+    for row in range(basis.size):
+        if basis.name[row, KIND] == FLOOR and basis.on_exposure[row]:
+            draft.price[basis.name[row, SUBJECT]] += basis.price[row]
     set_bonuses(model, draft.price, draft.bonus, meter)
     fill(priority, 0.0)
     for cls in range(len(draft.bonus)):

@@ -1,20 +1,20 @@
 """A dual simplex method with long steps. It only proposes prices: `bounds` works out what they prove."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fairslate.solver.kernels.arrays import fill, integers, zero_matrix, zeros
-from fairslate.solver.kernels.jit import allocating, inlined, kernel, share
+from fairslate.solver.kernels.jit import allocating, inlined, kernel, record
 from fairslate.solver.kernels.meter import Meter, exhausted, spend
 from fairslate.solver.kernels.relaxation import (
     SLACK,
     TIGHT,
     Basis,
     Cells,
-    apply_inverse,
     clamp,
     express,
+    express_deficits,
     live_classes,
     pivot,
     shift,
@@ -30,7 +30,8 @@ TOLERANCE = 1e-9  # any less, and rounding errors are pivoted on and wreck the b
 NONE = -1
 
 
-class Ray(NamedTuple):
+@record
+class Ray:
     """A direction in which the prices move, and the next event on each level along it."""
 
     direction: Floats  # per row
@@ -38,6 +39,8 @@ class Ray(NamedTuple):
     distance: Floats  # per level, padded to a power of two
     blocker: Indices  # per level: the class that meets the threshold there
     nearest: Indices  # a tournament over the levels' distances; the winner is at 1
+    norm: Floats  # per slot: the squared length of the direction that would empty it
+    taken_from_key: Floats  # per level
 
 
 @allocating
@@ -48,13 +51,21 @@ def new_ray(capacity: int, levels: int, classes: int) -> Ray:
     distance, nearest = zeros(leaves), integers(2 * leaves, 0)
     for level in range(leaves):
         distance[level], nearest[leaves + level] = np.inf, level
-    return share(Ray(zeros(capacity), zero_matrix(levels, classes), distance, integers(levels, 0), nearest))
+    return Ray(
+        direction=zeros(capacity),
+        drift=zero_matrix(levels, classes),
+        distance=distance,
+        blocker=integers(levels, 0),
+        nearest=nearest,
+        norm=zeros(capacity),
+        taken_from_key=zeros(levels),
+    )
 
 
 @inlined
 def _nearest_end(cells: Cells, level: int, cls: int, item: int, value: float) -> int:
     """A tied item may be in or out, so its class's count may lie between `item` and `item` + 1."""
-    return clamp(cells, level, cls, item + (value > item))
+    return clamp(cells, level, cls, item + 1 if value > item else item)
 
 
 @inlined
@@ -76,7 +87,7 @@ def _settle_keys(cells: Cells, basis: Basis) -> bool:
             for cls in live_classes(cells, level):
                 held = count - excess if cls == key else cells.counts[level, cls]
                 if held != (cells.upper[level, cls] if excess > 0 else cells.lower[level, cls]):
-                    item = held - (excess < 0)
+                    item = held - 1 if excess < 0 else held
                     appeal = excess * worth(cells, level, cls, item)
                     if appeal > best:
                         best, best_class, best_item = appeal, cls, item
@@ -88,26 +99,26 @@ def _settle_keys(cells: Cells, basis: Basis) -> bool:
 
 
 @kernel
-def _choose_leaving(cells: Cells, basis: Basis) -> tuple[int, float]:
+def _choose_leaving(cells: Cells, basis: Basis, ray: Ray) -> tuple[int, float]:
     """Return the slot that is furthest out of range by the steepest-edge rule, and the count or slack in it."""
-    size = basis.size[0]
-    apply_inverse(basis, basis.deficit)
-    norms, taken_from_key = basis.column, basis.by_level
+    size = basis.size
+    express_deficits(basis)
+    norms, taken_from_key = ray.norm, ray.taken_from_key
     fill(taken_from_key, 0.0)
     for slot in range(size):
-        norms[slot] = basis.slot[slot, 0] == SLACK
-        if basis.slot[slot, 0] != SLACK:
-            taken_from_key[basis.slot[slot, 0]] += basis.value[slot]
+        norms[slot] = 1.0 if basis.slot_level[slot] == SLACK else 0.0
+        if basis.slot_level[slot] != SLACK:
+            taken_from_key[basis.slot_level[slot]] += basis.value[slot]
     for row in range(size):
         for slot in range(size if basis.slack_slot[row] == TIGHT else 0):
             norms[slot] += basis.inverse[row, slot] * basis.inverse[row, slot]
     best, best_slot, best_value, key_leaves = 0.0, NONE, 0.0, False
     for slot in range(size):
-        level, value = basis.slot[slot, 0], basis.value[slot]
+        level, value = basis.slot_level[slot], basis.value[slot]
         overshoot, by_key = -value, False
         if level != SLACK:
-            value += cells.counts[level, basis.slot[slot, 1]]
-            overshoot = _overshoot(cells, level, basis.slot[slot, 1], basis.slot[slot, 2], value)
+            value += cells.counts[level, basis.slot_class[slot]]
+            overshoot = _overshoot(cells, level, basis.slot_class[slot], basis.slot_item[slot], value)
             key_value = cells.counts[level, cells.key[level]] - taken_from_key[level]
             key_overshoot = _overshoot(cells, level, cells.key[level], cells.key_item[level], key_value)
             if key_overshoot > overshoot:
@@ -128,7 +139,7 @@ def _scan(cells: Cells, ray: Ray, level: int) -> None:
         rate, count = ray.drift[level, cls] - key_drift, cells.counts[level, cls]
         end = cells.upper[level, cls] if rate > 0.0 else cells.lower[level, cls]
         moves = (count != end) & (abs(rate) > tiny)
-        item: Any = np.uint32(count * moves - (moves & (rate < 0.0)))
+        item: Any = np.uint32((count - 1 if rate < 0.0 else count) if moves else 0)
         distance = (limit - worth(cells, level, cls, item)) / rate
         closer = moves & (distance < nearest)
         nearest, blocker = (distance, int(cls)) if closer else (nearest, blocker)
@@ -144,25 +155,25 @@ def _play(ray: Ray, match: int) -> None:
 @kernel
 def _aim(cells: Cells, basis: Basis, ray: Ray, slot: int, value: float) -> tuple[float, int]:
     """Empty the slot and point the ray the way that mends it. Return the bound's slope along it, and the work done."""
-    level, cls, end = basis.slot[slot, 0], basis.slot[slot, 1], 0
+    level, cls, end = basis.slot_level[slot], basis.slot_class[slot], 0
     if level != SLACK:
-        end = _nearest_end(cells, level, cls, basis.slot[slot, 2], value)
+        end = _nearest_end(cells, level, cls, basis.slot_item[slot], value)
         shift(cells, basis, level, cls, end - cells.counts[level, cls])
         cells.ties[level] -= 1
     slope = largest = 0.0
-    for row in range(basis.size[0]):
+    for row in range(basis.size):
         largest = max(largest, abs(basis.inverse[row, slot]))
-    for row in range(basis.size[0]):
+    for row in range(basis.size):
         component = basis.inverse[row, slot] / largest
         ray.direction[row] = 0.0 if abs(component) < 1e-13 else component if value > end else -component
         slope += ray.direction[row] * basis.deficit[row]
     steps = spread(cells, basis, ray.direction, ray.drift)
-    for other in range(basis.size[0]):
-        level = basis.slot[other, 0]
+    for other in range(basis.size):
+        level = basis.slot_level[other]
         if other != slot and level != SLACK:  # these stay tied, whatever rounding says
-            ray.drift[level, basis.slot[other, 1]] = ray.drift[level, cells.key[level]]
+            ray.drift[level, basis.slot_class[other]] = ray.drift[level, cells.key[level]]
         elif other != slot:
-            ray.direction[basis.slot[other, 1]] = 0.0
+            ray.direction[basis.slot_class[other]] = 0.0
     for level in range(len(cells.drop)):
         _scan(cells, ray, level)
         steps += 8 + 2 * cells.live_count[level]
@@ -174,7 +185,7 @@ def _aim(cells: Cells, basis: Basis, ray: Ray, slot: int, value: float) -> tuple
 @kernel
 def _advance(cells: Cells, basis: Basis, ray: Ray, slot: int, slope: float, limit: float, meter: Meter) -> int:
     """Follow the ray for as long as the bound rises, and give the slot to whatever stops it."""
-    size, freed_row, freed_at = basis.size[0], NONE, np.inf
+    size, freed_row, freed_at = basis.size, NONE, np.inf
     for row in range(size):
         if ray.direction[row] < -TOLERANCE and basis.price[row] < -ray.direction[row] * freed_at:
             freed_row, freed_at = row, basis.price[row] / -ray.direction[row]
@@ -184,11 +195,11 @@ def _advance(cells: Cells, basis: Basis, ray: Ray, slot: int, slope: float, limi
         ahead = max(min(ray.distance[level], freed_at) - travelled, 0.0)
         if not slope > 0.0:
             return STALLED
-        if basis.objective[0] + slope * ahead > limit:
-            travelled += min(ahead, 2.0 * max(limit - basis.objective[0], 0.01 * limit) / slope)
+        if basis.objective + slope * ahead > limit:
+            travelled += min(ahead, 2.0 * max(limit - basis.objective, 0.01 * limit) / slope)
             outcome = PAST_LIMIT
             break
-        basis.objective[0] += slope * ahead
+        basis.objective += slope * ahead
         travelled += ahead
         if freed_at <= ray.distance[level]:
             level, cls = SLACK, freed_row
@@ -196,8 +207,8 @@ def _advance(cells: Cells, basis: Basis, ray: Ray, slot: int, slope: float, limi
         cls, key = ray.blocker[level], cells.key[level]
         rate = ray.drift[level, cls] - ray.drift[level, key]
         rises = rate > 0.0
-        item = cells.counts[level, cls] - (not rises)
-        key_end = clamp(cells, level, key, cells.key_item[level] + (not rises))
+        item = cells.counts[level, cls] - (0 if rises else 1)
+        key_end = clamp(cells, level, key, cells.key_item[level] + (0 if rises else 1))
         if cells.ties[level] == 0 and cells.counts[level, key] == key_end:
             cells.key[level], cells.key_item[level] = cls, item  # the threshold passes to another item; none moves
         elif slope - abs(rate) > TOLERANCE / 4:
@@ -229,11 +240,11 @@ def _advance(cells: Cells, basis: Basis, ray: Ray, slot: int, slope: float, limi
 @kernel
 def optimise(cells: Cells, basis: Basis, ray: Ray, limit: float, meter: Meter) -> int:
     """Pivot until the rows in use hold, or the bound passes `limit`. Only SOLVED leaves a basis that can be used."""
-    size = basis.size[0]
+    size = basis.size
     for _ in range(200 + 40 * size + 10 * len(cells.drop)):
         if not _settle_keys(cells, basis):
             return EMPTY_LEVEL
-        slot, value = _choose_leaving(cells, basis)
+        slot, value = _choose_leaving(cells, basis, ray)
         spend(meter, 60 + 3 * len(cells.drop) + size * (8 + size // 5))
         if slot == NONE:
             return SOLVED

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairslate.solver.kernels.arrays import integers
 from fairslate.solver.kernels.bounds import Ledger, least_loss, new_ledger, propagate, rule_out, set_first_bounds
 from fairslate.solver.kernels.branching import (
     NO_SPLIT,
@@ -24,15 +23,14 @@ from fairslate.solver.kernels.cuts import Solution, new_solution, read_solution,
 from fairslate.solver.kernels.draft import Draft, keep_if_best
 from fairslate.solver.kernels.goal import PRECISION, Goal, cutoff, useless_loss
 from fairslate.solver.kernels.implications import narrow_by_floors, narrow_by_totals
-from fairslate.solver.kernels.jit import allocating, kernel, share
-from fairslate.solver.kernels.meter import SPENT, Meter, exhausted, spend
+from fairslate.solver.kernels.jit import allocating, kernel, record
+from fairslate.solver.kernels.meter import Meter, exhausted, spend
 from fairslate.solver.kernels.model import Model
 from fairslate.solver.kernels.nodes import Snapshot, restore, start_afresh, take_snapshot
 from fairslate.solver.kernels.polish import polish
 from fairslate.solver.kernels.relaxation import Basis, Cells, follow_bounds, new_basis, new_cells
 from fairslate.solver.kernels.rounding import round_solution
 from fairslate.solver.kernels.simplex import EMPTY_LEVEL, SOLVED, Ray, new_ray, optimise
-from fairslate.solver.problem import Indices
 
 MOST_BYTES = 64 << 20  # of open subproblems; past it the search goes depth first
 POLISH_SHARE = 0.25  # of the steps
@@ -42,7 +40,8 @@ DROPPING_ROUNDS = 32  # after these, idle rows stay, as on a plateau they could 
 DIVE = 0.4  # a dive ends once its bound has come this part of the way from the best open bound to the cutoff
 
 
-class Workspace(NamedTuple):
+@record
+class Workspace:
     """The subproblem in hand."""
 
     cells: Cells
@@ -51,7 +50,7 @@ class Workspace(NamedTuple):
     solution: Solution
     ledger: Ledger
     history: History
-    polishing: Indices  # one number: the steps spent on it
+    polishing: int  # the steps spent on it
 
 
 class Node(NamedTuple):
@@ -67,14 +66,14 @@ class Node(NamedTuple):
 def _new_workspace(model: Model, goal: Goal, meter: Meter) -> Workspace:
     member, columns_of = find_groups(model)
     levels, (classes, groups) = len(model.positions.drop), member.shape
-    nudge = model.items.tied * model.items.resolution * max(PRECISION / 4, 1e-5 * goal.max_gap)
+    nudge = model.items.resolution * max(PRECISION / 4, 1e-5 * goal.max_gap) if model.items.tied else 0.0
     cells = new_cells(model, groups, nudge)
     capacity = min(len(model.floors.limit), 1000) + min(6 * levels + classes, 400) + 16
     basis, ray = new_basis(capacity, levels, classes), new_ray(capacity, levels, classes)
     solution, ledger, history = new_solution(model, member), new_ledger(model, cells), new_history(cells, columns_of)
     set_first_bounds(model, cells)
     spend(meter, 2000 + 12 * cells.lower.size)
-    return share(Workspace(cells, basis, ray, solution, ledger, history, integers(1, 0)))
+    return Workspace(cells=cells, basis=basis, ray=ray, solution=solution, ledger=ledger, history=history, polishing=0)
 
 
 @kernel
@@ -91,11 +90,12 @@ def _relax(model: Model, work: Workspace, limit: float, meter: Meter) -> tuple[b
 
 @kernel
 def _seek_list(model: Model, work: Workspace, draft: Draft, fractional: bool, meter: Meter) -> None:
-    before = meter.steps[SPENT]
-    affordable = work.polishing[0] <= POLISH_HEAD_START + POLISH_SHARE * before
+    before = meter.spent
+    affordable = work.polishing <= POLISH_HEAD_START + POLISH_SHARE * before
     if (affordable or not fractional) and round_solution(model, work.basis, work.solution, draft, meter):
         polish(model, draft, POLISH_SWEEPS if fractional else 0, meter)
-    work.polishing[0] += (meter.steps[SPENT] - before) * affordable
+    if affordable:
+        work.polishing += meter.spent - before
 
 
 @kernel
@@ -196,7 +196,7 @@ def branch_and_bound(model: Model, draft: Draft, goal: Goal, known: float, meter
         crowded = len(queue) >= most_waiting
         best_waiting = queue[0][0] if queue else bound
         dive = crowded or bound <= best_waiting + DIVE * (cutoff(goal, draft) - best_waiting)
-        dive &= 4 * basis.size[0] < 3 * len(basis.price)  # restoring a node sheds rows
+        dive &= 4 * basis.size < 3 * len(basis.price)  # restoring a node sheds rows
         node = Node(take_snapshot(cells, basis), split, upward, bound)
         spend(meter, 500 + cells.lower.size)
         for side in range(1 if dive else 2):
@@ -204,7 +204,7 @@ def branch_and_bound(model: Model, draft: Draft, goal: Goal, known: float, meter
                 vacant.append(len(waiting))
                 waiting.append(node)
             waiting[vacant[-1]] = Node(node.parent, split, upward == (side == 1), bound)
-            heapq.heappush(queue, (-float(meter.steps[SPENT]) if crowded else bound, vacant.pop()))
+            heapq.heappush(queue, (-float(meter.spent) if crowded else bound, vacant.pop()))
         in_hand = dive and _descend(model, work, split, upward, useless_loss(goal, draft), meter)
 
     for _, slot in queue:
