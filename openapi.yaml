@@ -11,16 +11,12 @@ info:
 paths:
   /rerank:
     post:
-      operationId: rerank_list
       tags:
       - Rerank
       summary: Rerank one list
       description: Maximises utility over the lists of k candidates that meet every constraint, and proves how close it came.
-      security:
-      - key: []
-      - {}
+      operationId: rerank_list
       requestBody:
-        required: true
         content:
           application/json:
             schema:
@@ -206,41 +202,72 @@ paths:
                     groups:
                     - tail
                   solver: cp-sat
+        required: true
       responses:
         '200':
-          description: The answer.
+          description: Successful Response
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/RerankResponse'
         '401':
-          $ref: '#/components/responses/Error401'
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '404':
-          $ref: '#/components/responses/Error404'
-        '408':
-          $ref: '#/components/responses/Error408'
-        '409':
-          $ref: '#/components/responses/Error409'
-        '413':
-          $ref: '#/components/responses/Error413'
-        '415':
-          $ref: '#/components/responses/Error415'
+          description: There is no such collection or policy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '422':
-          $ref: '#/components/responses/Error422'
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '503':
-          $ref: '#/components/responses/Error503'
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '408':
+          description: The body stopped coming.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '413':
+          description: The body is past its limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '415':
+          description: '`Content-Encoding` is not gzip.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '409':
+          description: No valid list exists (`infeasible`), or none was found in time (`undecided`).
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/NoListDetails'
+      security:
+      - key: []
   /rerank/batch:
     post:
-      operationId: rerank_batch
       tags:
       - Rerank
       summary: Rerank many lists
       description: Answers come in order. A failed entry holds its problem and spoils no other.
-      security:
-      - key: []
-      - {}
+      operationId: rerank_batch
       requestBody:
-        required: true
         content:
           application/json:
             schema:
@@ -299,37 +326,66 @@ paths:
                       score: 0.6
                       groups:
                       - tail
+        required: true
       responses:
         '200':
-          description: The answer.
+          description: Successful Response
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/BatchResponse'
         '401':
-          $ref: '#/components/responses/Error401'
-        '408':
-          $ref: '#/components/responses/Error408'
-        '413':
-          $ref: '#/components/responses/Error413'
-        '415':
-          $ref: '#/components/responses/Error415'
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection or policy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '422':
-          $ref: '#/components/responses/Error422'
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '503':
-          $ref: '#/components/responses/Error503'
-  /audit:
-    post:
-      operationId: audit_list
-      tags:
-      - Rerank
-      summary: Report on a list as it stands
-      description: The candidates' order is taken as the list, and nothing is solved.
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '408':
+          description: The body stopped coming.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '413':
+          description: The body is past its limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '415':
+          description: '`Content-Encoding` is not gzip.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
       security:
       - key: []
-      - {}
+  /audit:
+    post:
+      tags:
+      - Rerank
+      summary: Report on a list
+      description: The candidates' order is taken as the list, and nothing is solved.
+      operationId: audit_list
       requestBody:
-        required: true
         content:
           application/json:
             schema:
@@ -369,39 +425,66 @@ paths:
                     score: 0.6
                     groups:
                     - tail
+        required: true
       responses:
         '200':
-          description: The answer.
+          description: Successful Response
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/AuditResponse'
         '401':
-          $ref: '#/components/responses/Error401'
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '404':
-          $ref: '#/components/responses/Error404'
-        '408':
-          $ref: '#/components/responses/Error408'
-        '413':
-          $ref: '#/components/responses/Error413'
-        '415':
-          $ref: '#/components/responses/Error415'
+          description: There is no such collection or policy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '422':
-          $ref: '#/components/responses/Error422'
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '503':
-          $ref: '#/components/responses/Error503'
-  /frontier:
-    post:
-      operationId: trace_frontier
-      tags:
-      - Rerank
-      summary: See what each alpha costs
-      description: The utility kept, the shares and the infeasible rate at each alpha, for one request or a sample.
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '408':
+          description: The body stopped coming.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '413':
+          description: The body is past its limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '415':
+          description: '`Content-Encoding` is not gzip.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
       security:
       - key: []
-      - {}
+  /frontier:
+    post:
+      tags:
+      - Rerank
+      summary: Price each alpha
+      description: The utility kept, the shares and the infeasible rate at each alpha, for one request or a sample.
+      operationId: trace_frontier
       requestBody:
-        required: true
         content:
           application/json:
             schema:
@@ -447,41 +530,66 @@ paths:
                   - 0.4
                   - 0.6
                   - 0.8
+        required: true
       responses:
         '200':
-          description: The answer.
+          description: Successful Response
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/FrontierResponse'
         '401':
-          $ref: '#/components/responses/Error401'
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '404':
-          $ref: '#/components/responses/Error404'
-        '408':
-          $ref: '#/components/responses/Error408'
-        '409':
-          $ref: '#/components/responses/Error409'
-        '413':
-          $ref: '#/components/responses/Error413'
-        '415':
-          $ref: '#/components/responses/Error415'
+          description: There is no such collection or policy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '422':
-          $ref: '#/components/responses/Error422'
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '503':
-          $ref: '#/components/responses/Error503'
-  /predict-exposure:
-    post:
-      operationId: predict_exposure
-      tags:
-      - Predict
-      summary: Predict each group's exposure for a query
-      description: In production, name a stored `collection` in place of `documents`.
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '408':
+          description: The body stopped coming.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '413':
+          description: The body is past its limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '415':
+          description: '`Content-Encoding` is not gzip.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
       security:
       - key: []
-      - {}
+  /predict-exposure:
+    post:
+      tags:
+      - Predict
+      summary: Predict Exposure
+      description: Predicts each group's exposure for a query. In production, name a stored `collection` in place of `documents`.
+      operationId: predict_exposure
       requestBody:
-        required: true
         content:
           application/json:
             schema:
@@ -529,7 +637,7 @@ paths:
                     attributes:
                       region: Africa
                       views: 300
-              will-retrieval-feed-a-floor:
+              will-retrieval-feed-a-floor-:
                 summary: Will retrieval feed a floor?
                 value:
                   query: baroque architecture museum
@@ -578,49 +686,142 @@ paths:
                     attributes:
                       region: Africa
                       views: 300
+        required: true
       responses:
         '200':
-          description: The answer.
+          description: Successful Response
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/PredictResponse'
         '401':
-          $ref: '#/components/responses/Error401'
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '404':
-          $ref: '#/components/responses/Error404'
-        '408':
-          $ref: '#/components/responses/Error408'
-        '413':
-          $ref: '#/components/responses/Error413'
-        '415':
-          $ref: '#/components/responses/Error415'
+          description: There is no such collection or policy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '422':
-          $ref: '#/components/responses/Error422'
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '503':
-          $ref: '#/components/responses/Error503'
-  /collections/{name}:
-    put:
-      operationId: put_collection
-      tags:
-      - Collections
-      summary: Create or replace a collection
-      description: Atomic and durable. Send a large one as NDJSON, gzipped if you like.
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '408':
+          description: The body stopped coming.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '413':
+          description: The body is past its limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '415':
+          description: '`Content-Encoding` is not gzip.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
       security:
       - key: []
-      - {}
+  /collections/{name}:
+    put:
+      tags:
+      - Collections
+      summary: Put Collection
+      description: Creates or replaces it, atomically and durably. Send a large one as NDJSON, gzipped if you like.
+      operationId: put_collection
+      security:
+      - key: []
       parameters:
       - name: name
         in: path
         required: true
         schema:
           type: string
-        example: example
+          title: Name
+        examples:
+          example:
+            value: example
       - name: language
         in: query
+        required: false
         schema:
-          type: string
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: For NDJSON, which has no such field.
+          title: Language
         description: For NDJSON, which has no such field.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WriteResponse'
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection or policy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '408':
+          description: The body stopped coming.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '413':
+          description: The body is past its limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '415':
+          description: '`Content-Encoding` is not gzip.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '403':
+          description: Writes are not allowed with this key, or from here.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
       requestBody:
         required: true
         content:
@@ -694,108 +895,188 @@ paths:
               {"id":7,"text":"Coffee farming in the highlands","attributes":{"region":"Africa","views":300}}
 
               '
-      responses:
-        '200':
-          description: The answer.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/WriteResponse'
-        '401':
-          $ref: '#/components/responses/Error401'
-        '403':
-          $ref: '#/components/responses/Error403'
-        '404':
-          $ref: '#/components/responses/Error404'
-        '408':
-          $ref: '#/components/responses/Error408'
-        '413':
-          $ref: '#/components/responses/Error413'
-        '415':
-          $ref: '#/components/responses/Error415'
-        '422':
-          $ref: '#/components/responses/Error422'
-        '503':
-          $ref: '#/components/responses/Error503'
     get:
-      operationId: get_collection
       tags:
       - Collections
-      summary: Describe a collection
+      summary: Get Collection
+      operationId: get_collection
       security:
       - key: []
-      - {}
       parameters:
       - name: name
         in: path
         required: true
         schema:
           type: string
-        example: example
+          title: Name
+        examples:
+          example:
+            value: example
       responses:
         '200':
-          description: The answer.
+          description: Successful Response
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/CollectionResponse'
         '401':
-          $ref: '#/components/responses/Error401'
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '404':
-          $ref: '#/components/responses/Error404'
+          description: There is no such collection or policy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '422':
-          $ref: '#/components/responses/Error422'
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '503':
-          $ref: '#/components/responses/Error503'
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
     delete:
-      operationId: delete_collection
       tags:
       - Delete
-      summary: Delete a collection
+      summary: Delete Collection
+      operationId: delete_collection
       security:
       - key: []
-      - {}
       parameters:
       - name: name
         in: path
         required: true
         schema:
           type: string
-        example: example
+          title: Name
+        examples:
+          example:
+            value: example
       responses:
         '204':
-          description: Done.
+          description: Successful Response
         '401':
-          $ref: '#/components/responses/Error401'
-        '403':
-          $ref: '#/components/responses/Error403'
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '404':
-          $ref: '#/components/responses/Error404'
+          description: There is no such collection or policy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '422':
-          $ref: '#/components/responses/Error422'
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '503':
-          $ref: '#/components/responses/Error503'
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '403':
+          description: Writes are not allowed with this key, or from here.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
   /collections/{name}/items:
     post:
-      operationId: upsert_items
       tags:
       - Collections
-      summary: Add or replace items
+      summary: Upsert Items
+      description: Adds items, or replaces those with the same ids.
+      operationId: upsert_items
       security:
       - key: []
-      - {}
       parameters:
       - name: name
         in: path
         required: true
         schema:
           type: string
-        example: example
+          title: Name
+        examples:
+          example:
+            value: example
       - name: language
         in: query
+        required: false
         schema:
-          type: string
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: For NDJSON, which has no such field.
+          title: Language
         description: For NDJSON, which has no such field.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WriteResponse'
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection or policy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '408':
+          description: The body stopped coming.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '413':
+          description: The body is past its limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '415':
+          description: '`Content-Encoding` is not gzip.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '403':
+          description: Writes are not allowed with this key, or from here.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
       requestBody:
         required: true
         content:
@@ -819,45 +1100,79 @@ paths:
             example: '{"id":8,"text":"A museum of glass","attributes":{"region":"Asia"}}
 
               '
-      responses:
-        '200':
-          description: The answer.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/WriteResponse'
-        '401':
-          $ref: '#/components/responses/Error401'
-        '403':
-          $ref: '#/components/responses/Error403'
-        '404':
-          $ref: '#/components/responses/Error404'
-        '408':
-          $ref: '#/components/responses/Error408'
-        '413':
-          $ref: '#/components/responses/Error413'
-        '415':
-          $ref: '#/components/responses/Error415'
-        '422':
-          $ref: '#/components/responses/Error422'
-        '503':
-          $ref: '#/components/responses/Error503'
   /collections/{name}/items/delete:
     post:
-      operationId: delete_items
       tags:
       - Collections
-      summary: Delete items
+      summary: Delete Items
+      operationId: delete_items
       security:
       - key: []
-      - {}
       parameters:
       - name: name
         in: path
         required: true
         schema:
           type: string
-        example: example
+          title: Name
+        examples:
+          example:
+            value: example
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WriteResponse'
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection or policy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '408':
+          description: The body stopped coming.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '413':
+          description: The body is past its limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '415':
+          description: '`Content-Encoding` is not gzip.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '403':
+          description: Writes are not allowed with this key, or from here.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
       requestBody:
         required: true
         content:
@@ -870,71 +1185,135 @@ paths:
                 value:
                   ids:
                   - 8
-      responses:
-        '200':
-          description: The answer.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/WriteResponse'
-        '401':
-          $ref: '#/components/responses/Error401'
-        '403':
-          $ref: '#/components/responses/Error403'
-        '404':
-          $ref: '#/components/responses/Error404'
-        '408':
-          $ref: '#/components/responses/Error408'
-        '413':
-          $ref: '#/components/responses/Error413'
-        '415':
-          $ref: '#/components/responses/Error415'
-        '422':
-          $ref: '#/components/responses/Error422'
-        '503':
-          $ref: '#/components/responses/Error503'
   /collections:
     get:
-      operationId: list_collections
       tags:
       - Collections
-      summary: List the collections
-      security:
-      - key: []
-      - {}
+      summary: List Collections
+      operationId: list_collections
       responses:
         '200':
-          description: The answer.
+          description: Successful Response
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/CollectionsResponse'
         '401':
-          $ref: '#/components/responses/Error401'
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection or policy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '503':
-          $ref: '#/components/responses/Error503'
-  /policies/{name}:
-    put:
-      operationId: put_policy
-      tags:
-      - Policies
-      summary: Store a new version of a policy
-      description: 'A /rerank request then needs only `"policy": name` and its candidates.'
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
       security:
       - key: []
-      - {}
+  /policies/{name}:
+    put:
+      tags:
+      - Policies
+      summary: Put Policy
+      description: 'Stores a new version. A /rerank request then needs only `"policy": name` and its candidates.'
+      operationId: put_policy
+      security:
+      - key: []
       parameters:
       - name: name
         in: path
         required: true
         schema:
           type: string
-        example: example
+          title: Name
+        examples:
+          example:
+            value: example
       - name: If-Match
         in: header
+        required: false
         schema:
-          type: string
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Write only over this version (ETag).
+          title: If-Match
         description: Write only over this version (ETag).
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PolicyResponse'
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection or policy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '408':
+          description: The body stopped coming.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '413':
+          description: The body is past its limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '415':
+          description: '`Content-Encoding` is not gzip.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '403':
+          description: Writes are not allowed with this key, or from here.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '412':
+          description: '`If-Match` does not name the current version.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
       requestBody:
         required: true
         content:
@@ -951,122 +1330,171 @@ paths:
                     groups:
                     - tail
                     alpha: 0.3
-      responses:
-        '200':
-          description: The answer.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/PolicyResponse'
-        '401':
-          $ref: '#/components/responses/Error401'
-        '403':
-          $ref: '#/components/responses/Error403'
-        '404':
-          $ref: '#/components/responses/Error404'
-        '408':
-          $ref: '#/components/responses/Error408'
-        '412':
-          $ref: '#/components/responses/Error412'
-        '413':
-          $ref: '#/components/responses/Error413'
-        '415':
-          $ref: '#/components/responses/Error415'
-        '422':
-          $ref: '#/components/responses/Error422'
-        '503':
-          $ref: '#/components/responses/Error503'
     get:
-      operationId: get_policy
       tags:
       - Policies
-      summary: Read a policy
+      summary: Get Policy
+      operationId: get_policy
       security:
       - key: []
-      - {}
       parameters:
       - name: name
         in: path
         required: true
         schema:
           type: string
-        example: example
+          title: Name
+        examples:
+          example:
+            value: example
       - name: version
         in: query
+        required: false
         schema:
-          type: integer
-          minimum: 1
+          anyOf:
+          - type: integer
+            maximum: 1000000000000000
+            minimum: 1
+          - type: 'null'
+          description: 'Default: the latest.'
+          title: Version
         description: 'Default: the latest.'
       responses:
         '200':
-          description: The answer.
+          description: Successful Response
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/PolicyResponse'
         '401':
-          $ref: '#/components/responses/Error401'
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '404':
-          $ref: '#/components/responses/Error404'
+          description: There is no such collection or policy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '422':
-          $ref: '#/components/responses/Error422'
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '503':
-          $ref: '#/components/responses/Error503'
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
     delete:
-      operationId: delete_policy
       tags:
       - Delete
-      summary: Delete a policy
+      summary: Delete Policy
+      operationId: delete_policy
       security:
       - key: []
-      - {}
       parameters:
       - name: name
         in: path
         required: true
         schema:
           type: string
-        example: example
+          title: Name
+        examples:
+          example:
+            value: example
       - name: If-Match
         in: header
+        required: false
         schema:
-          type: string
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Write only over this version (ETag).
+          title: If-Match
         description: Write only over this version (ETag).
       responses:
         '204':
-          description: Done.
+          description: Successful Response
         '401':
-          $ref: '#/components/responses/Error401'
-        '403':
-          $ref: '#/components/responses/Error403'
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '404':
-          $ref: '#/components/responses/Error404'
-        '412':
-          $ref: '#/components/responses/Error412'
+          description: There is no such collection or policy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '422':
-          $ref: '#/components/responses/Error422'
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '503':
-          $ref: '#/components/responses/Error503'
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '403':
+          description: Writes are not allowed with this key, or from here.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '412':
+          description: '`If-Match` does not name the current version.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
   /policies:
     get:
-      operationId: list_policies
       tags:
       - Policies
-      summary: List the policies
-      security:
-      - key: []
-      - {}
+      summary: List Policies
+      operationId: list_policies
       responses:
         '200':
-          description: The answer.
+          description: Successful Response
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/PoliciesResponse'
         '401':
-          $ref: '#/components/responses/Error401'
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection or policy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
         '503':
-          $ref: '#/components/responses/Error503'
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+      security:
+      - key: []
   /health:
     get:
       tags:
@@ -1100,12 +1528,17 @@ paths:
                 type: object
                 title: Response Ready
         '503':
-          $ref: '#/components/responses/Error503'
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
   /metrics:
     get:
       tags:
       - Operations
-      summary: Prometheus metrics of all workers
+      summary: Read Metrics
+      description: Prometheus metrics of all workers.
       operationId: read_metrics
       responses:
         '200':
@@ -1115,23 +1548,13 @@ paths:
               schema:
                 type: string
         '401':
-          $ref: '#/components/responses/Error401'
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
       security:
       - key: []
-      - {}
-tags:
-- name: Rerank
-  description: Lists that keep their promises. These examples need nothing stored.
-- name: Predict
-  description: Exposure before retrieval. These examples need nothing stored.
-- name: Collections
-  description: Stored items, so that callers send ids and scores alone. Try the PUT first.
-- name: Policies
-  description: Stored, versioned constraints. Try the PUT first.
-- name: Delete
-  description: These remove what the examples above have stored.
-- name: Operations
-  description: For probes and monitoring.
 components:
   schemas:
     AllGroup:
@@ -1144,6 +1567,7 @@ components:
             minLength: 1
             type: string
           minItems: 1
+          title: All
           type: array
       required:
       - all
@@ -1159,56 +1583,71 @@ components:
             minLength: 1
             type: string
           minItems: 1
+          title: Any
           type: array
       required:
       - any
       title: AnyGroup
       type: object
     AuditResponse:
-      description: '`satisfied` says whether every constraint holds or was skipped.'
       properties:
         policy:
           type: string
+          title: Policy
         policy_version:
           type: integer
+          title: Policy Version
         collection:
           type: string
+          title: Collection
         collection_version:
           type: integer
+          title: Collection Version
         results:
           items:
             $ref: '#/components/schemas/Result'
           type: array
+          title: Results
         groups:
           additionalProperties:
             $ref: '#/components/schemas/GroupReport'
           type: object
+          title: Groups
         constraints:
           items:
             $ref: '#/components/schemas/ConstraintReport'
           type: array
+          title: Constraints
         utility:
           type: number
+          title: Utility
         unconstrained_utility:
           type: number
+          title: Unconstrained Utility
         took_ms:
           type: number
+          title: Took Ms
         before:
           items:
             $ref: '#/components/schemas/Result'
           type: array
+          title: Before
         skipped:
           items:
             type: string
           type: array
+          title: Skipped
         unknown_ids:
           items:
             anyOf:
             - type: string
             - type: integer
           type: array
+          title: Unknown Ids
         satisfied:
           type: boolean
+          title: Satisfied
+      type: object
       required:
       - results
       - groups
@@ -1218,24 +1657,7 @@ components:
       - took_ms
       - satisfied
       title: AuditResponse
-      type: object
-    BatchBody:
-      additionalProperties: false
-      properties:
-        defaults:
-          anyOf:
-          - $ref: '#/components/schemas/RerankOptions'
-          - type: 'null'
-          default: null
-          description: Fields for the requests that do not set them.
-        requests:
-          items:
-            $ref: '#/components/schemas/RerankBody'
-          type: array
-      required:
-      - requests
-      title: BatchBody
-      type: object
+      description: '`satisfied` says whether every constraint holds or was skipped.'
     BatchResponse:
       properties:
         responses:
@@ -1244,57 +1666,63 @@ components:
             - $ref: '#/components/schemas/RerankResponse'
             - $ref: '#/components/schemas/FailedEntry'
           type: array
+          title: Responses
+      type: object
       required:
       - responses
       title: BatchResponse
-      type: object
     CollectionResponse:
-      description: '`attributes` and `labels` give the number of items with each value, for the commonest values.
-
-
-        `distinct_values` counts all of an attribute''s values. A defined group that cannot be resolved has a null size.
-
-        `similar_names` lists groups that are apart only by case, surrounding space or Unicode form, often by mistake.'
       properties:
         name:
           type: string
+          title: Name
         version:
           type: integer
+          title: Version
         items:
           type: integer
+          title: Items
         language:
           type: string
+          title: Language
         attributes:
           additionalProperties:
             additionalProperties:
               type: integer
             type: object
           type: object
+          title: Attributes
         distinct_values:
           additionalProperties:
             type: integer
           type: object
+          title: Distinct Values
         labels:
           additionalProperties:
             type: integer
           type: object
+          title: Labels
         similar_names:
           items:
             items:
               type: string
             type: array
           type: array
+          title: Similar Names
         groups:
           additionalProperties:
             additionalProperties: true
             type: object
           type: object
+          title: Groups
         group_sizes:
           additionalProperties:
             anyOf:
             - type: integer
             - type: 'null'
           type: object
+          title: Group Sizes
+      type: object
       required:
       - name
       - version
@@ -1307,17 +1735,23 @@ components:
       - groups
       - group_sizes
       title: CollectionResponse
-      type: object
+      description: '`attributes` and `labels` give the number of items with each value, for the commonest values.
+
+
+        `distinct_values` counts all of an attribute''s values. A defined group that cannot be resolved has a null size.
+
+        `similar_names` lists groups that are apart only by case, surrounding space or Unicode form, often by mistake.'
     CollectionsResponse:
       properties:
         collections:
           items:
             $ref: '#/components/schemas/CollectionResponse'
           type: array
+          title: Collections
+      type: object
       required:
       - collections
       title: CollectionsResponse
-      type: object
     ConstraintReport:
       description: 'One group, RE pair or pin of a constraint. A `by` cap has one entry, for its fullest group.
 
@@ -1327,24 +1761,33 @@ components:
         a pinned item that is not in the list. A `shortfall`, from 0 to 1, comes with a missed constraint.'
       properties:
         name:
+          title: Name
           type: string
         type:
+          title: Type
           type: string
         required:
+          title: Required
           type: number
         achieved:
           anyOf:
           - type: number
           - type: 'null'
+          title: Achieved
         satisfied:
+          title: Satisfied
           type: boolean
         group:
+          title: Group
           type: string
         non_protected:
+          title: Non Protected
           type: string
         skipped:
+          title: Skipped
           type: boolean
         shortfall:
+          title: Shortfall
           type: number
       required:
       - name
@@ -1360,6 +1803,7 @@ components:
       properties:
         type:
           const: count
+          title: Type
           type: string
         name:
           anyOf:
@@ -1369,15 +1813,18 @@ components:
           - type: 'null'
           default: null
           description: Stands for this constraint in the report and in `conflict`.
+          title: Name
         priority:
           default: 0
           description: When relaxing, higher priorities are served first.
           maximum: 1000000000
           minimum: -1000000000
+          title: Priority
           type: integer
         hard:
           default: false
           description: Never relax this constraint.
+          title: Hard
           type: boolean
         if_absent:
           default: error
@@ -1385,6 +1832,7 @@ components:
           enum:
           - error
           - skip
+          title: If Absent
           type: string
         groups:
           anyOf:
@@ -1397,6 +1845,7 @@ components:
           - type: 'null'
           default: null
           description: The rule holds for each of these groups.
+          title: Groups
         by:
           anyOf:
           - maxLength: 1000
@@ -1405,6 +1854,7 @@ components:
           - type: 'null'
           default: null
           description: 'In place of `groups`: one group for each value of this attribute.'
+          title: By
         min:
           anyOf:
           - maximum: 1000000000
@@ -1412,6 +1862,7 @@ components:
             type: integer
           - type: 'null'
           default: null
+          title: Min
         max:
           anyOf:
           - maximum: 1000000000
@@ -1419,6 +1870,7 @@ components:
             type: integer
           - type: 'null'
           default: null
+          title: Max
         top:
           anyOf:
           - maximum: 1000000000
@@ -1427,23 +1879,10 @@ components:
           - type: 'null'
           default: null
           description: 'Default: the whole list.'
+          title: Top
       required:
       - type
       title: Count
-      type: object
-    Deletion:
-      additionalProperties: false
-      properties:
-        ids:
-          description: Ids that are not stored are ignored.
-          items:
-            anyOf:
-            - type: string
-            - type: integer
-          type: array
-      required:
-      - ids
-      title: Deletion
       type: object
     Exclude:
       additionalProperties: false
@@ -1451,6 +1890,7 @@ components:
       properties:
         type:
           const: exclude
+          title: Type
           type: string
         name:
           anyOf:
@@ -1460,15 +1900,18 @@ components:
           - type: 'null'
           default: null
           description: Stands for this constraint in the report and in `conflict`.
+          title: Name
         priority:
           default: 0
           description: When relaxing, higher priorities are served first.
           maximum: 1000000000
           minimum: -1000000000
+          title: Priority
           type: integer
         hard:
           default: false
           description: Never relax this constraint.
+          title: Hard
           type: boolean
         if_absent:
           default: error
@@ -1476,6 +1919,7 @@ components:
           enum:
           - error
           - skip
+          title: If Absent
           type: string
         groups:
           anyOf:
@@ -1486,6 +1930,7 @@ components:
             type: array
           - type: 'null'
           default: null
+          title: Groups
         ids:
           anyOf:
           - items:
@@ -1495,45 +1940,1068 @@ components:
             type: array
           - type: 'null'
           default: null
+          title: Ids
       required:
       - type
       title: Exclude
       type: object
     FailedEntry:
-      description: The problem that the request would have met by itself. Over HTTP it has its `status`, `type` and `title`.
       properties:
         policy:
           type: string
+          title: Policy
         policy_version:
           type: integer
+          title: Policy Version
         collection:
           type: string
+          title: Collection
         collection_version:
           type: integer
+          title: Collection Version
         code:
           type: string
+          title: Code
         detail:
           type: string
+          title: Detail
         status:
           type: integer
+          title: Status
         type:
           type: string
+          title: Type
         title:
           type: string
+          title: Title
         conflict:
           anyOf:
           - items:
               type: string
             type: array
           - type: 'null'
+          title: Conflict
         closest:
           anyOf:
           - $ref: '#/components/schemas/RerankResponse'
           - type: 'null'
+      type: object
       required:
       - code
       - detail
       title: FailedEntry
+      description: The problem that the request would have met by itself. Over HTTP it has its `status`, `type` and `title`.
+    FrontierPoint:
+      properties:
+        alpha:
+          type: number
+          title: Alpha
+        utility:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Utility
+        utility_kept:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Utility Kept
+        shares:
+          additionalProperties:
+            type: number
+          type: object
+          title: Shares
+        infeasible_rate:
+          type: number
+          title: Infeasible Rate
+        undecided_rate:
+          type: number
+          title: Undecided Rate
+      type: object
+      required:
+      - alpha
+      - utility
+      - utility_kept
+      - shares
+      - infeasible_rate
+      - undecided_rate
+      title: FrontierPoint
+      description: 'Means over the requests that have a valid list at this alpha; null or empty when none has.
+
+
+        `utility_kept` is 1 - (unconstrained_utility - utility) / |unconstrained_utility|.'
+    FrontierResponse:
+      properties:
+        points:
+          items:
+            $ref: '#/components/schemas/FrontierPoint'
+          type: array
+          title: Points
+        max_feasible_alpha:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Max Feasible Alpha
+        varied:
+          items:
+            type: string
+          type: array
+          title: Varied
+        requests:
+          type: integer
+          title: Requests
+        took_ms:
+          type: number
+          title: Took Ms
+      type: object
+      required:
+      - points
+      - max_feasible_alpha
+      - varied
+      - requests
+      - took_ms
+      title: FrontierResponse
+      description: '`max_feasible_alpha` is the largest of the alphas at which every request had a valid list.'
+    Geometric:
+      additionalProperties: false
+      description: Each rank gets this fraction of the weight of the rank before.
+      properties:
+        geometric:
+          exclusiveMinimum: 0
+          maximum: 1
+          title: Geometric
+          type: number
+      required:
+      - geometric
+      title: Geometric
+      type: object
+    GroupOutlook:
+      properties:
+        constraint:
+          type: string
+          title: Constraint
+        group:
+          type: string
+          title: Group
+        needed:
+          type: integer
+          title: Needed
+        expected_count:
+          type: number
+          title: Expected Count
+        likely:
+          type: boolean
+          title: Likely
+        depth:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Depth
+      type: object
+      required:
+      - constraint
+      - group
+      - needed
+      - expected_count
+      - likely
+      - depth
+      title: GroupOutlook
+      description: 'Whether a first stage of depth k is likely to bring the candidates that one group''s floor needs.
+
+
+        `needed` is the fewest with which the floor can hold. `depth` is the least depth at which they are expected, and
+
+        null when the sketch finds too few at any depth.'
+    GroupReport:
+      description: '`share` is of the list''s total exposure; `share_before` is the same in the unconstrained list.'
+      properties:
+        candidates:
+          title: Candidates
+          type: integer
+        count:
+          title: Count
+          type: integer
+        exposure:
+          title: Exposure
+          type: number
+        share:
+          title: Share
+          type: number
+        share_before:
+          title: Share Before
+          type: number
+      required:
+      - candidates
+      - count
+      - exposure
+      - share
+      - share_before
+      title: GroupReport
+      type: object
+    ItemsGroup:
+      additionalProperties: false
+      description: The items with these ids.
+      properties:
+        items:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+          title: Items
+          type: array
+      required:
+      - items
+      title: ItemsGroup
+      type: object
+    ListedPolicy:
+      properties:
+        name:
+          type: string
+          title: Name
+        version:
+          type: integer
+          title: Version
+      type: object
+      required:
+      - name
+      - version
+      title: ListedPolicy
+    MaximumExposure:
+      additionalProperties: false
+      description: Each group gets at most `alpha` of the total exposure.
+      properties:
+        type:
+          const: max_exposure
+          title: Type
+          type: string
+        name:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          description: Stands for this constraint in the report and in `conflict`.
+          title: Name
+        priority:
+          default: 0
+          description: When relaxing, higher priorities are served first.
+          maximum: 1000000000
+          minimum: -1000000000
+          title: Priority
+          type: integer
+        hard:
+          default: false
+          description: Never relax this constraint.
+          title: Hard
+          type: boolean
+        if_absent:
+          default: error
+          description: Whether a floor, protected group or pin with no candidate is infeasible or skipped.
+          enum:
+          - error
+          - skip
+          title: If Absent
+          type: string
+        groups:
+          anyOf:
+          - items:
+              maxLength: 1000
+              minLength: 1
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: The rule holds for each of these groups.
+          title: Groups
+        by:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          description: 'In place of `groups`: one group for each value of this attribute.'
+          title: By
+        alpha:
+          maximum: 1
+          minimum: 0
+          title: Alpha
+          type: number
+      required:
+      - type
+      - alpha
+      title: MaximumExposure
+      type: object
+    MinimumExposure:
+      additionalProperties: false
+      description: Each group gets at least `alpha` of the total exposure.
+      properties:
+        type:
+          const: ME
+          title: Type
+          type: string
+        name:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          description: Stands for this constraint in the report and in `conflict`.
+          title: Name
+        priority:
+          default: 0
+          description: When relaxing, higher priorities are served first.
+          maximum: 1000000000
+          minimum: -1000000000
+          title: Priority
+          type: integer
+        hard:
+          default: false
+          description: Never relax this constraint.
+          title: Hard
+          type: boolean
+        if_absent:
+          default: error
+          description: Whether a floor, protected group or pin with no candidate is infeasible or skipped.
+          enum:
+          - error
+          - skip
+          title: If Absent
+          type: string
+        groups:
+          anyOf:
+          - items:
+              maxLength: 1000
+              minLength: 1
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: The rule holds for each of these groups.
+          title: Groups
+        by:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          description: 'In place of `groups`: one group for each value of this attribute.'
+          title: By
+        alpha:
+          maximum: 1
+          minimum: 0
+          title: Alpha
+          type: number
+      required:
+      - type
+      - alpha
+      title: MinimumExposure
+      type: object
+    NotGroup:
+      additionalProperties: false
+      description: The items outside a group.
+      properties:
+        not:
+          maxLength: 1000
+          minLength: 1
+          title: Not
+          type: string
+      required:
+      - not
+      title: NotGroup
+      type: object
+    Pin:
+      additionalProperties: false
+      description: This candidate stands at this rank, counted from the first page.
+      properties:
+        type:
+          const: pin
+          title: Type
+          type: string
+        name:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          description: Stands for this constraint in the report and in `conflict`.
+          title: Name
+        priority:
+          default: 0
+          description: When relaxing, higher priorities are served first.
+          maximum: 1000000000
+          minimum: -1000000000
+          title: Priority
+          type: integer
+        hard:
+          default: false
+          description: Never relax this constraint.
+          title: Hard
+          type: boolean
+        if_absent:
+          default: error
+          description: Whether a floor, protected group or pin with no candidate is infeasible or skipped.
+          enum:
+          - error
+          - skip
+          title: If Absent
+          type: string
+        id:
+          anyOf:
+          - type: string
+          - type: integer
+          title: Id
+        rank:
+          maximum: 1000000000
+          minimum: 1
+          title: Rank
+          type: integer
+      required:
+      - type
+      - id
+      - rank
+      title: Pin
+      type: object
+    PoliciesResponse:
+      properties:
+        policies:
+          items:
+            $ref: '#/components/schemas/ListedPolicy'
+          type: array
+          title: Policies
+      type: object
+      required:
+      - policies
+      title: PoliciesResponse
+    PolicyResponse:
+      properties:
+        k:
+          anyOf:
+          - type: integer
+            maximum: 1000000000.0
+            minimum: 1.0
+          - type: 'null'
+          title: K
+          description: The list's length. Required, here or in the policy.
+        allow_short:
+          type: boolean
+          title: Allow Short
+          description: Return a shorter list when caps cannot fill k ranks.
+          default: false
+        constraints:
+          items:
+            oneOf:
+            - $ref: '#/components/schemas/MinimumExposure'
+            - $ref: '#/components/schemas/RelativeExposure'
+            - $ref: '#/components/schemas/MaximumExposure'
+            - $ref: '#/components/schemas/Count'
+            - $ref: '#/components/schemas/Spacing'
+            - $ref: '#/components/schemas/Pin'
+            - $ref: '#/components/schemas/Exclude'
+            discriminator:
+              propertyName: type
+              mapping:
+                ME: '#/components/schemas/MinimumExposure'
+                RE: '#/components/schemas/RelativeExposure'
+                count: '#/components/schemas/Count'
+                exclude: '#/components/schemas/Exclude'
+                max_exposure: '#/components/schemas/MaximumExposure'
+                pin: '#/components/schemas/Pin'
+                spacing: '#/components/schemas/Spacing'
+          type: array
+          title: Constraints
+        groups:
+          additionalProperties:
+            oneOf:
+            - $ref: '#/components/schemas/ItemsGroup'
+            - $ref: '#/components/schemas/ValuesGroup'
+            - $ref: '#/components/schemas/RangeGroup'
+            - $ref: '#/components/schemas/TopFractionGroup'
+            - $ref: '#/components/schemas/NotGroup'
+            - $ref: '#/components/schemas/AnyGroup'
+            - $ref: '#/components/schemas/AllGroup'
+          propertyNames:
+            maxLength: 1000
+            minLength: 1
+          type: object
+          title: Groups
+          description: Group definitions by name.
+        collection:
+          anyOf:
+          - type: string
+            maxLength: 1000
+            minLength: 1
+          - type: 'null'
+          title: Collection
+          description: Its stored items supply labels and attributes.
+        position_bias:
+          oneOf:
+          - type: string
+            enum:
+            - log
+            - reciprocal
+            - uniform
+          - $ref: '#/components/schemas/Geometric'
+          - items:
+              type: number
+              maximum: 1.0e+100
+              minimum: 0.0
+            type: array
+            minItems: 1
+          title: Position Bias
+          description: The weight of each rank.
+          default: log
+        on_infeasible:
+          type: string
+          enum:
+          - error
+          - relax
+          title: On Infeasible
+          description: What to do when no valid list exists.
+          default: error
+        solver:
+          type: string
+          enum:
+          - auto
+          - cp-sat
+          title: Solver
+          description: '`cp-sat` skips the search and ignores `effort`.'
+          default: auto
+        max_gap:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Max Gap
+          description: Stop at this proven gap; 0 asks for the exact optimum.
+          default: 0.001
+        effort:
+          type: number
+          minimum: 0.0
+          title: Effort
+          description: Work spent on improving a valid list; 1 is about 10 ms of one core.
+          default: 1
+        timeout_ms:
+          type: number
+          exclusiveMinimum: 0.0
+          title: Timeout Ms
+          description: The clock limit, queueing included.
+          default: 2000
+        name:
+          type: string
+          title: Name
+        version:
+          type: integer
+          title: Version
+          description: Also the ETag, in quotes.
+        first_version:
+          type: integer
+          title: First Version
+          description: Every version from this one on can be read.
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - version
+      - first_version
+      title: PolicyResponse
+      description: The fields as they were stored, and three that a PUT ignores, so that an answer can be edited and sent
+        back.
+    PredictResponse:
+      properties:
+        predictor:
+          type: string
+          enum:
+          - gep
+          - sketch
+          - avidf
+          - avictf
+          - scs
+          - avpmi
+          - cori
+          title: Predictor
+        status:
+          type: string
+          enum:
+          - ok
+          - no_match
+          title: Status
+        distribution:
+          additionalProperties:
+            type: number
+          type: object
+          title: Distribution
+        expected_counts:
+          additionalProperties:
+            type: number
+          type: object
+          title: Expected Counts
+        outlook:
+          items:
+            $ref: '#/components/schemas/GroupOutlook'
+          type: array
+          title: Outlook
+        final_k:
+          type: integer
+          title: Final K
+        terms:
+          items:
+            type: string
+          type: array
+          title: Terms
+        unknown_terms:
+          items:
+            type: string
+          type: array
+          title: Unknown Terms
+        collection:
+          type: string
+          title: Collection
+        collection_version:
+          type: integer
+          title: Collection Version
+        policy:
+          type: string
+          title: Policy
+        policy_version:
+          type: integer
+          title: Policy Version
+        took_ms:
+          type: number
+          title: Took Ms
+      type: object
+      required:
+      - predictor
+      - status
+      - distribution
+      - terms
+      - unknown_terms
+      - took_ms
+      title: PredictResponse
+      description: '`terms` is the analysed query, and `unknown_terms` are those of them that no document holds.'
+    RangeGroup:
+      additionalProperties: false
+      description: The items whose attribute is a number within every bound given.
+      properties:
+        attribute:
+          maxLength: 1000
+          minLength: 1
+          title: Attribute
+          type: string
+        gt:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Gt
+        gte:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Gte
+        lt:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Lt
+        lte:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Lte
+      required:
+      - attribute
+      title: RangeGroup
+      type: object
+    RelativeExposure:
+      additionalProperties: false
+      description: Each protected group gets at least `alpha` times the exposure of each non-protected group.
+      properties:
+        type:
+          const: RE
+          title: Type
+          type: string
+        name:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          description: Stands for this constraint in the report and in `conflict`.
+          title: Name
+        priority:
+          default: 0
+          description: When relaxing, higher priorities are served first.
+          maximum: 1000000000
+          minimum: -1000000000
+          title: Priority
+          type: integer
+        hard:
+          default: false
+          description: Never relax this constraint.
+          title: Hard
+          type: boolean
+        if_absent:
+          default: error
+          description: Whether a floor, protected group or pin with no candidate is infeasible or skipped.
+          enum:
+          - error
+          - skip
+          title: If Absent
+          type: string
+        protected:
+          items:
+            maxLength: 1000
+            minLength: 1
+            type: string
+          minItems: 1
+          title: Protected
+          type: array
+        non_protected:
+          items:
+            maxLength: 1000
+            minLength: 1
+            type: string
+          minItems: 1
+          title: Non Protected
+          type: array
+        alpha:
+          maximum: 1
+          minimum: 0
+          title: Alpha
+          type: number
+      required:
+      - type
+      - protected
+      - non_protected
+      - alpha
+      title: RelativeExposure
+      type: object
+    RerankResponse:
+      description: No valid list beats `utility_bound`. `gap` is the part of the utility given up that might be avoidable.
+      properties:
+        policy:
+          title: Policy
+          type: string
+        policy_version:
+          title: Policy Version
+          type: integer
+        collection:
+          title: Collection
+          type: string
+        collection_version:
+          title: Collection Version
+          type: integer
+        results:
+          items:
+            $ref: '#/components/schemas/Result'
+          title: Results
+          type: array
+        groups:
+          additionalProperties:
+            $ref: '#/components/schemas/GroupReport'
+          title: Groups
+          type: object
+        constraints:
+          items:
+            $ref: '#/components/schemas/ConstraintReport'
+          title: Constraints
+          type: array
+        utility:
+          title: Utility
+          type: number
+        unconstrained_utility:
+          title: Unconstrained Utility
+          type: number
+        took_ms:
+          title: Took Ms
+          type: number
+        before:
+          items:
+            $ref: '#/components/schemas/Result'
+          title: Before
+          type: array
+        skipped:
+          items:
+            type: string
+          title: Skipped
+          type: array
+        unknown_ids:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+          title: Unknown Ids
+          type: array
+        status:
+          enum:
+          - optimal
+          - feasible
+          - relaxed
+          title: Status
+          type: string
+        changed:
+          title: Changed
+          type: boolean
+        utility_bound:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Utility Bound
+        gap:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Gap
+        solver:
+          enum:
+          - search
+          - cp-sat
+          title: Solver
+          type: string
+        stopped_by:
+          enum:
+          - proof
+          - effort
+          - clock
+          title: Stopped By
+          type: string
+      required:
+      - results
+      - groups
+      - constraints
+      - utility
+      - unconstrained_utility
+      - took_ms
+      - status
+      - changed
+      - utility_bound
+      - gap
+      - solver
+      - stopped_by
+      title: RerankResponse
+      type: object
+    Result:
+      description: '`index` is the zero-based place in the request; `original_rank` is the place by score among all candidates.'
+      properties:
+        rank:
+          title: Rank
+          type: integer
+        id:
+          anyOf:
+          - type: string
+          - type: integer
+          title: Id
+        index:
+          title: Index
+          type: integer
+        original_rank:
+          title: Original Rank
+          type: integer
+        original_score:
+          title: Original Score
+          type: number
+        exposure:
+          title: Exposure
+          type: number
+        groups:
+          items:
+            type: string
+          title: Groups
+          type: array
+      required:
+      - rank
+      - id
+      - index
+      - original_rank
+      - original_score
+      - exposure
+      title: Result
+      type: object
+    Spacing:
+      additionalProperties: false
+      description: No `window` consecutive ranks hold more than `max` items of one group.
+      properties:
+        type:
+          const: spacing
+          title: Type
+          type: string
+        name:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          description: Stands for this constraint in the report and in `conflict`.
+          title: Name
+        priority:
+          default: 0
+          description: When relaxing, higher priorities are served first.
+          maximum: 1000000000
+          minimum: -1000000000
+          title: Priority
+          type: integer
+        hard:
+          default: false
+          description: Never relax this constraint.
+          title: Hard
+          type: boolean
+        if_absent:
+          default: error
+          description: Whether a floor, protected group or pin with no candidate is infeasible or skipped.
+          enum:
+          - error
+          - skip
+          title: If Absent
+          type: string
+        groups:
+          anyOf:
+          - items:
+              maxLength: 1000
+              minLength: 1
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: The rule holds for each of these groups.
+          title: Groups
+        by:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          description: 'In place of `groups`: one group for each value of this attribute.'
+          title: By
+        window:
+          maximum: 1000000000
+          minimum: 1
+          title: Window
+          type: integer
+        max:
+          default: 1
+          maximum: 1000000000
+          minimum: 0
+          title: Max
+          type: integer
+      required:
+      - type
+      - window
+      title: Spacing
+      type: object
+    TopFractionGroup:
+      additionalProperties: false
+      description: 'This fraction, rounded down, of the collection''s items that have the attribute: largest first, ties by
+        id.'
+      properties:
+        attribute:
+          maxLength: 1000
+          minLength: 1
+          title: Attribute
+          type: string
+        top_fraction:
+          maximum: 1
+          minimum: 0
+          title: Top Fraction
+          type: number
+      required:
+      - attribute
+      - top_fraction
+      title: TopFractionGroup
+      type: object
+    ValuesGroup:
+      additionalProperties: false
+      description: The items whose attribute has any of these values.
+      properties:
+        attribute:
+          maxLength: 1000
+          minLength: 1
+          title: Attribute
+          type: string
+        in:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+            - type: number
+            - type: boolean
+          title: In
+          type: array
+      required:
+      - attribute
+      - in
+      title: ValuesGroup
+      type: object
+    WriteResponse:
+      properties:
+        name:
+          type: string
+          title: Name
+        version:
+          type: integer
+          title: Version
+        items:
+          type: integer
+          title: Items
+        written:
+          type: integer
+          title: Written
+        created:
+          type: boolean
+          title: Created
+      type: object
+      required:
+      - name
+      - version
+      - items
+      - written
+      - created
+      title: WriteResponse
+      description: '`items` is the collection''s size now, and `written` how many items this request stored or deleted.'
+    BatchBody:
+      additionalProperties: false
+      properties:
+        defaults:
+          anyOf:
+          - $ref: '#/components/schemas/RerankOptions'
+          - type: 'null'
+          default: null
+          description: Fields for the requests that do not set them.
+        requests:
+          items:
+            $ref: '#/components/schemas/RerankBody'
+          title: Requests
+          type: array
+      required:
+      - requests
+      title: BatchBody
+      type: object
+    Deletion:
+      additionalProperties: false
+      properties:
+        ids:
+          description: Ids that are not stored are ignored.
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+          title: Ids
+          type: array
+      required:
+      - ids
+      title: Deletion
       type: object
     FrontierBody:
       additionalProperties: false
@@ -1550,6 +3018,7 @@ components:
           - type: 'null'
           default: null
           description: 'Constraint names. Default: every constraint with an alpha.'
+          title: Vary
         alphas:
           default:
           - 0.0
@@ -1570,6 +3039,7 @@ components:
             type: number
           maxItems: 1000
           minItems: 1
+          title: Alphas
           type: array
         k:
           anyOf:
@@ -1579,9 +3049,11 @@ components:
           - type: 'null'
           default: null
           description: The list's length. Required, here or in the policy.
+          title: K
         allow_short:
           default: false
           description: Return a shorter list when caps cannot fill k ranks.
+          title: Allow Short
           type: boolean
         constraints:
           items:
@@ -1603,6 +3075,7 @@ components:
             - $ref: '#/components/schemas/Spacing'
             - $ref: '#/components/schemas/Pin'
             - $ref: '#/components/schemas/Exclude'
+          title: Constraints
           type: array
         groups:
           additionalProperties:
@@ -1618,6 +3091,7 @@ components:
           propertyNames:
             maxLength: 1000
             minLength: 1
+          title: Groups
           type: object
         collection:
           anyOf:
@@ -1627,6 +3101,7 @@ components:
           - type: 'null'
           default: null
           description: Its stored items supply labels and attributes.
+          title: Collection
         position_bias:
           default: log
           description: The weight of each rank.
@@ -1643,12 +3118,14 @@ components:
               type: number
             minItems: 1
             type: array
+          title: Position Bias
         on_infeasible:
           default: error
           description: What to do when no valid list exists.
           enum:
           - error
           - relax
+          title: On Infeasible
           type: string
         solver:
           default: auto
@@ -1656,22 +3133,26 @@ components:
           enum:
           - auto
           - cp-sat
+          title: Solver
           type: string
         max_gap:
           default: 0.001
           description: Stop at this proven gap; 0 asks for the exact optimum.
           maximum: 1
           minimum: 0
+          title: Max Gap
           type: number
         effort:
           default: 1
           description: Work spent on improving a valid list; 1 is about 10 ms of one core.
           minimum: 0
+          title: Effort
           type: number
         timeout_ms:
           default: 2000
           description: The clock limit, queueing included.
           exclusiveMinimum: 0
+          title: Timeout Ms
           type: number
         policy:
           anyOf:
@@ -1681,6 +3162,7 @@ components:
           - type: 'null'
           default: null
           description: A stored policy, to which this request adds.
+          title: Policy
         policy_version:
           anyOf:
           - maximum: 1000000000
@@ -1689,6 +3171,7 @@ components:
           - type: 'null'
           default: null
           description: 'Default: the policy''s latest version.'
+          title: Policy Version
         shown:
           anyOf:
           - items:
@@ -1699,9 +3182,11 @@ components:
           - type: 'null'
           default: null
           description: The earlier pages' ids, in order.
+          title: Shown
         explain:
           default: false
           description: Add the unconstrained list as `before`, and each item's `groups`.
+          title: Explain
           type: boolean
         candidates:
           anyOf:
@@ -1799,6 +3284,7 @@ components:
             title: CandidateColumns
             type: object
           default: null
+          title: Candidates
         defaults:
           anyOf:
           - $ref: '#/components/schemas/RerankOptions'
@@ -1811,289 +3297,26 @@ components:
             type: array
           - type: 'null'
           default: null
+          title: Requests
       title: FrontierBody
       type: object
-    FrontierPoint:
-      description: 'Means over the requests that have a valid list at this alpha; null or empty when none has.
-
-
-        `utility_kept` is 1 - (unconstrained_utility - utility) / |unconstrained_utility|.'
-      properties:
-        alpha:
-          type: number
-        utility:
-          anyOf:
-          - type: number
-          - type: 'null'
-        utility_kept:
-          anyOf:
-          - type: number
-          - type: 'null'
-        shares:
-          additionalProperties:
-            type: number
-          type: object
-        infeasible_rate:
-          type: number
-        undecided_rate:
-          type: number
-      required:
-      - alpha
-      - utility
-      - utility_kept
-      - shares
-      - infeasible_rate
-      - undecided_rate
-      title: FrontierPoint
-      type: object
-    FrontierResponse:
-      description: '`max_feasible_alpha` is the largest of the alphas at which every request had a valid list.'
-      properties:
-        points:
-          items:
-            $ref: '#/components/schemas/FrontierPoint'
-          type: array
-        max_feasible_alpha:
-          anyOf:
-          - type: number
-          - type: 'null'
-        varied:
-          items:
-            type: string
-          type: array
-        requests:
-          type: integer
-        took_ms:
-          type: number
-      required:
-      - points
-      - max_feasible_alpha
-      - varied
-      - requests
-      - took_ms
-      title: FrontierResponse
-      type: object
-    Geometric:
-      additionalProperties: false
-      description: Each rank gets this fraction of the weight of the rank before.
-      properties:
-        geometric:
-          exclusiveMinimum: 0
-          maximum: 1
-          type: number
-      required:
-      - geometric
-      title: Geometric
-      type: object
-    GroupOutlook:
-      description: 'Whether a first stage of depth k is likely to bring the candidates that one group''s floor needs.
-
-
-        `needed` is the fewest with which the floor can hold. `depth` is the least depth at which they are expected, and
-
-        null when the sketch finds too few at any depth.'
-      properties:
-        constraint:
-          type: string
-        group:
-          type: string
-        needed:
-          type: integer
-        expected_count:
-          type: number
-        likely:
-          type: boolean
-        depth:
-          anyOf:
-          - type: integer
-          - type: 'null'
-      required:
-      - constraint
-      - group
-      - needed
-      - expected_count
-      - likely
-      - depth
-      title: GroupOutlook
-      type: object
-    GroupReport:
-      description: '`share` is of the list''s total exposure; `share_before` is the same in the unconstrained list.'
-      properties:
-        candidates:
-          type: integer
-        count:
-          type: integer
-        exposure:
-          type: number
-        share:
-          type: number
-        share_before:
-          type: number
-      required:
-      - candidates
-      - count
-      - exposure
-      - share
-      - share_before
-      title: GroupReport
-      type: object
-    ItemsGroup:
-      additionalProperties: false
-      description: The items with these ids.
-      properties:
-        items:
-          items:
-            anyOf:
-            - type: string
-            - type: integer
-          type: array
-      required:
-      - items
-      title: ItemsGroup
-      type: object
-    ListedPolicy:
-      properties:
-        name:
-          type: string
-        version:
-          type: integer
-      required:
-      - name
-      - version
-      title: ListedPolicy
-      type: object
-    MaximumExposure:
-      additionalProperties: false
-      description: Each group gets at most `alpha` of the total exposure.
-      properties:
-        type:
-          const: max_exposure
-          type: string
-        name:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: Stands for this constraint in the report and in `conflict`.
-        priority:
-          default: 0
-          description: When relaxing, higher priorities are served first.
-          maximum: 1000000000
-          minimum: -1000000000
-          type: integer
-        hard:
-          default: false
-          description: Never relax this constraint.
-          type: boolean
-        if_absent:
-          default: error
-          description: Whether a floor, protected group or pin with no candidate is infeasible or skipped.
-          enum:
-          - error
-          - skip
-          type: string
-        groups:
-          anyOf:
-          - items:
-              maxLength: 1000
-              minLength: 1
-              type: string
-            minItems: 1
-            type: array
-          - type: 'null'
-          default: null
-          description: The rule holds for each of these groups.
-        by:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: 'In place of `groups`: one group for each value of this attribute.'
-        alpha:
-          maximum: 1
-          minimum: 0
-          type: number
-      required:
-      - type
-      - alpha
-      title: MaximumExposure
-      type: object
-    MinimumExposure:
-      additionalProperties: false
-      description: Each group gets at least `alpha` of the total exposure.
-      properties:
-        type:
-          const: ME
-          type: string
-        name:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: Stands for this constraint in the report and in `conflict`.
-        priority:
-          default: 0
-          description: When relaxing, higher priorities are served first.
-          maximum: 1000000000
-          minimum: -1000000000
-          type: integer
-        hard:
-          default: false
-          description: Never relax this constraint.
-          type: boolean
-        if_absent:
-          default: error
-          description: Whether a floor, protected group or pin with no candidate is infeasible or skipped.
-          enum:
-          - error
-          - skip
-          type: string
-        groups:
-          anyOf:
-          - items:
-              maxLength: 1000
-              minLength: 1
-              type: string
-            minItems: 1
-            type: array
-          - type: 'null'
-          default: null
-          description: The rule holds for each of these groups.
-        by:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: 'In place of `groups`: one group for each value of this attribute.'
-        alpha:
-          maximum: 1
-          minimum: 0
-          type: number
-      required:
-      - type
-      - alpha
-      title: MinimumExposure
-      type: object
-    NoListProblem:
+    NoListDetails:
       description: '`conflict` names constraints that cannot hold together, and `closest` is what `"relax"` would answer.'
       properties:
         type:
+          title: Type
           type: string
         title:
+          title: Title
           type: string
         status:
+          title: Status
           type: integer
         code:
+          title: Code
           type: string
         detail:
+          title: Detail
           type: string
         conflict:
           anyOf:
@@ -2101,6 +3324,7 @@ components:
               type: string
             type: array
           - type: 'null'
+          title: Conflict
         closest:
           anyOf:
           - $ref: '#/components/schemas/RerankResponse'
@@ -2113,75 +3337,7 @@ components:
       - detail
       - conflict
       - closest
-      title: NoListProblem
-      type: object
-    NotGroup:
-      additionalProperties: false
-      description: The items outside a group.
-      properties:
-        not:
-          maxLength: 1000
-          minLength: 1
-          type: string
-      required:
-      - not
-      title: NotGroup
-      type: object
-    Pin:
-      additionalProperties: false
-      description: This candidate stands at this rank, counted from the first page.
-      properties:
-        type:
-          const: pin
-          type: string
-        name:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: Stands for this constraint in the report and in `conflict`.
-        priority:
-          default: 0
-          description: When relaxing, higher priorities are served first.
-          maximum: 1000000000
-          minimum: -1000000000
-          type: integer
-        hard:
-          default: false
-          description: Never relax this constraint.
-          type: boolean
-        if_absent:
-          default: error
-          description: Whether a floor, protected group or pin with no candidate is infeasible or skipped.
-          enum:
-          - error
-          - skip
-          type: string
-        id:
-          anyOf:
-          - type: string
-          - type: integer
-        rank:
-          maximum: 1000000000
-          minimum: 1
-          type: integer
-      required:
-      - type
-      - id
-      - rank
-      title: Pin
-      type: object
-    PoliciesResponse:
-      properties:
-        policies:
-          items:
-            $ref: '#/components/schemas/ListedPolicy'
-          type: array
-      required:
-      - policies
-      title: PoliciesResponse
+      title: NoListDetails
       type: object
     Policy:
       additionalProperties: false
@@ -2195,9 +3351,11 @@ components:
           - type: 'null'
           default: null
           description: The list's length. Required, here or in the policy.
+          title: K
         allow_short:
           default: false
           description: Return a shorter list when caps cannot fill k ranks.
+          title: Allow Short
           type: boolean
         constraints:
           items:
@@ -2219,6 +3377,7 @@ components:
             - $ref: '#/components/schemas/Spacing'
             - $ref: '#/components/schemas/Pin'
             - $ref: '#/components/schemas/Exclude'
+          title: Constraints
           type: array
         groups:
           additionalProperties:
@@ -2234,6 +3393,7 @@ components:
           propertyNames:
             maxLength: 1000
             minLength: 1
+          title: Groups
           type: object
         collection:
           anyOf:
@@ -2243,6 +3403,7 @@ components:
           - type: 'null'
           default: null
           description: Its stored items supply labels and attributes.
+          title: Collection
         position_bias:
           default: log
           description: The weight of each rank.
@@ -2259,12 +3420,14 @@ components:
               type: number
             minItems: 1
             type: array
+          title: Position Bias
         on_infeasible:
           default: error
           description: What to do when no valid list exists.
           enum:
           - error
           - relax
+          title: On Infeasible
           type: string
         solver:
           default: auto
@@ -2272,145 +3435,28 @@ components:
           enum:
           - auto
           - cp-sat
+          title: Solver
           type: string
         max_gap:
           default: 0.001
           description: Stop at this proven gap; 0 asks for the exact optimum.
           maximum: 1
           minimum: 0
+          title: Max Gap
           type: number
         effort:
           default: 1
           description: Work spent on improving a valid list; 1 is about 10 ms of one core.
           minimum: 0
+          title: Effort
           type: number
         timeout_ms:
           default: 2000
           description: The clock limit, queueing included.
           exclusiveMinimum: 0
+          title: Timeout Ms
           type: number
       title: Policy
-      type: object
-    PolicyResponse:
-      additionalProperties: false
-      description: The fields as they were stored, and three that a PUT ignores, so that an answer can be edited and sent
-        back.
-      properties:
-        k:
-          anyOf:
-          - maximum: 1000000000
-            minimum: 1
-            type: integer
-          - type: 'null'
-          default: null
-          description: The list's length. Required, here or in the policy.
-        allow_short:
-          default: false
-          description: Return a shorter list when caps cannot fill k ranks.
-          type: boolean
-        constraints:
-          items:
-            discriminator:
-              mapping:
-                ME: '#/components/schemas/MinimumExposure'
-                RE: '#/components/schemas/RelativeExposure'
-                count: '#/components/schemas/Count'
-                exclude: '#/components/schemas/Exclude'
-                max_exposure: '#/components/schemas/MaximumExposure'
-                pin: '#/components/schemas/Pin'
-                spacing: '#/components/schemas/Spacing'
-              propertyName: type
-            oneOf:
-            - $ref: '#/components/schemas/MinimumExposure'
-            - $ref: '#/components/schemas/RelativeExposure'
-            - $ref: '#/components/schemas/MaximumExposure'
-            - $ref: '#/components/schemas/Count'
-            - $ref: '#/components/schemas/Spacing'
-            - $ref: '#/components/schemas/Pin'
-            - $ref: '#/components/schemas/Exclude'
-          type: array
-        groups:
-          additionalProperties:
-            oneOf:
-            - $ref: '#/components/schemas/ItemsGroup'
-            - $ref: '#/components/schemas/ValuesGroup'
-            - $ref: '#/components/schemas/RangeGroup'
-            - $ref: '#/components/schemas/TopFractionGroup'
-            - $ref: '#/components/schemas/NotGroup'
-            - $ref: '#/components/schemas/AnyGroup'
-            - $ref: '#/components/schemas/AllGroup'
-          description: Group definitions by name.
-          propertyNames:
-            maxLength: 1000
-            minLength: 1
-          type: object
-        collection:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: Its stored items supply labels and attributes.
-        position_bias:
-          default: log
-          description: The weight of each rank.
-          oneOf:
-          - enum:
-            - log
-            - reciprocal
-            - uniform
-            type: string
-          - $ref: '#/components/schemas/Geometric'
-          - items:
-              maximum: 1.0e+100
-              minimum: 0
-              type: number
-            minItems: 1
-            type: array
-        on_infeasible:
-          default: error
-          description: What to do when no valid list exists.
-          enum:
-          - error
-          - relax
-          type: string
-        solver:
-          default: auto
-          description: '`cp-sat` skips the search and ignores `effort`.'
-          enum:
-          - auto
-          - cp-sat
-          type: string
-        max_gap:
-          default: 0.001
-          description: Stop at this proven gap; 0 asks for the exact optimum.
-          maximum: 1
-          minimum: 0
-          type: number
-        effort:
-          default: 1
-          description: Work spent on improving a valid list; 1 is about 10 ms of one core.
-          minimum: 0
-          type: number
-        timeout_ms:
-          default: 2000
-          description: The clock limit, queueing included.
-          exclusiveMinimum: 0
-          type: number
-        name:
-          type: string
-        version:
-          description: Also the ETag, in quotes.
-          type: integer
-        first_version:
-          description: Every version from this one on can be read.
-          type: integer
-      required:
-      - name
-      - version
-      - first_version
-      title: PolicyResponse
       type: object
     PredictRequest:
       additionalProperties: false
@@ -2423,6 +3469,7 @@ components:
               minimum: 0
               type: number
             type: object
+          title: Query
         collection:
           anyOf:
           - maxLength: 1000
@@ -2431,6 +3478,7 @@ components:
           - type: 'null'
           default: null
           description: The stored collection that will be searched.
+          title: Collection
         documents:
           default: null
           description: Items to stand in for a collection. They are indexed for this request alone.
@@ -2477,6 +3525,7 @@ components:
             - id
             title: StoredItem
             type: object
+          title: Documents
           type: array
         language:
           anyOf:
@@ -2486,6 +3535,7 @@ components:
           - type: 'null'
           default: null
           description: 'The language of `documents`. Default: english.'
+          title: Language
         by:
           anyOf:
           - maxLength: 1000
@@ -2494,6 +3544,7 @@ components:
           - type: 'null'
           default: null
           description: One group for each value of this attribute, and `unknown` for none.
+          title: By
         groups:
           anyOf:
           - oneOf:
@@ -2519,11 +3570,13 @@ components:
           - type: 'null'
           default: null
           description: 'In place of `by`: group names, or definitions by name.'
+          title: Groups
         k:
           default: 100
           description: How many documents the first stage retrieves.
           maximum: 9223372036854775807
           minimum: 1
+          title: K
           type: integer
         predictor:
           default: gep
@@ -2536,6 +3589,7 @@ components:
           - scs
           - avpmi
           - cori
+          title: Predictor
           type: string
         constraints:
           anyOf:
@@ -2562,6 +3616,7 @@ components:
           - type: 'null'
           default: null
           description: The /rerank constraints for which to give an `outlook`.
+          title: Constraints
         policy:
           anyOf:
           - maxLength: 1000
@@ -2570,6 +3625,7 @@ components:
           - type: 'null'
           default: null
           description: A stored policy for which to give an `outlook`.
+          title: Policy
         policy_version:
           anyOf:
           - maximum: 1000000000
@@ -2578,6 +3634,7 @@ components:
           - type: 'null'
           default: null
           description: 'Default: the policy''s latest version.'
+          title: Policy Version
         final_k:
           anyOf:
           - maximum: 1000000000
@@ -2586,6 +3643,7 @@ components:
           - type: 'null'
           default: null
           description: 'The final list''s length. Default: the policy''s `k`, else 10.'
+          title: Final K
         position_bias:
           anyOf:
           - oneOf:
@@ -2604,81 +3662,28 @@ components:
           - type: 'null'
           default: null
           description: The weights of the final list, as for /rerank.
+          title: Position Bias
       required:
       - query
       title: PredictRequest
       type: object
-    PredictResponse:
-      description: '`terms` is the analysed query, and `unknown_terms` are those of them that no document holds.'
-      properties:
-        predictor:
-          enum:
-          - gep
-          - sketch
-          - avidf
-          - avictf
-          - scs
-          - avpmi
-          - cori
-          type: string
-        status:
-          enum:
-          - ok
-          - no_match
-          type: string
-        distribution:
-          additionalProperties:
-            type: number
-          type: object
-        expected_counts:
-          additionalProperties:
-            type: number
-          type: object
-        outlook:
-          items:
-            $ref: '#/components/schemas/GroupOutlook'
-          type: array
-        final_k:
-          type: integer
-        terms:
-          items:
-            type: string
-          type: array
-        unknown_terms:
-          items:
-            type: string
-          type: array
-        collection:
-          type: string
-        collection_version:
-          type: integer
-        policy:
-          type: string
-        policy_version:
-          type: integer
-        took_ms:
-          type: number
-      required:
-      - predictor
-      - status
-      - distribution
-      - terms
-      - unknown_terms
-      - took_ms
-      title: PredictResponse
-      type: object
-    Problem:
+    ProblemDetails:
       description: '`code` is stable. `detail` names the field, the value and the limit.'
       properties:
         type:
+          title: Type
           type: string
         title:
+          title: Title
           type: string
         status:
+          title: Status
           type: integer
         code:
+          title: Code
           type: string
         detail:
+          title: Detail
           type: string
       required:
       - type
@@ -2686,96 +3691,7 @@ components:
       - status
       - code
       - detail
-      title: Problem
-      type: object
-    RangeGroup:
-      additionalProperties: false
-      description: The items whose attribute is a number within every bound given.
-      properties:
-        attribute:
-          maxLength: 1000
-          minLength: 1
-          type: string
-        gt:
-          anyOf:
-          - type: number
-          - type: 'null'
-          default: null
-        gte:
-          anyOf:
-          - type: number
-          - type: 'null'
-          default: null
-        lt:
-          anyOf:
-          - type: number
-          - type: 'null'
-          default: null
-        lte:
-          anyOf:
-          - type: number
-          - type: 'null'
-          default: null
-      required:
-      - attribute
-      title: RangeGroup
-      type: object
-    RelativeExposure:
-      additionalProperties: false
-      description: Each protected group gets at least `alpha` times the exposure of each non-protected group.
-      properties:
-        type:
-          const: RE
-          type: string
-        name:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: Stands for this constraint in the report and in `conflict`.
-        priority:
-          default: 0
-          description: When relaxing, higher priorities are served first.
-          maximum: 1000000000
-          minimum: -1000000000
-          type: integer
-        hard:
-          default: false
-          description: Never relax this constraint.
-          type: boolean
-        if_absent:
-          default: error
-          description: Whether a floor, protected group or pin with no candidate is infeasible or skipped.
-          enum:
-          - error
-          - skip
-          type: string
-        protected:
-          items:
-            maxLength: 1000
-            minLength: 1
-            type: string
-          minItems: 1
-          type: array
-        non_protected:
-          items:
-            maxLength: 1000
-            minLength: 1
-            type: string
-          minItems: 1
-          type: array
-        alpha:
-          maximum: 1
-          minimum: 0
-          type: number
-      required:
-      - type
-      - protected
-      - non_protected
-      - alpha
-      title: RelativeExposure
+      title: ProblemDetails
       type: object
     RerankBody:
       additionalProperties: false
@@ -2788,9 +3704,11 @@ components:
           - type: 'null'
           default: null
           description: The list's length. Required, here or in the policy.
+          title: K
         allow_short:
           default: false
           description: Return a shorter list when caps cannot fill k ranks.
+          title: Allow Short
           type: boolean
         constraints:
           items:
@@ -2812,6 +3730,7 @@ components:
             - $ref: '#/components/schemas/Spacing'
             - $ref: '#/components/schemas/Pin'
             - $ref: '#/components/schemas/Exclude'
+          title: Constraints
           type: array
         groups:
           additionalProperties:
@@ -2827,6 +3746,7 @@ components:
           propertyNames:
             maxLength: 1000
             minLength: 1
+          title: Groups
           type: object
         collection:
           anyOf:
@@ -2836,6 +3756,7 @@ components:
           - type: 'null'
           default: null
           description: Its stored items supply labels and attributes.
+          title: Collection
         position_bias:
           default: log
           description: The weight of each rank.
@@ -2852,12 +3773,14 @@ components:
               type: number
             minItems: 1
             type: array
+          title: Position Bias
         on_infeasible:
           default: error
           description: What to do when no valid list exists.
           enum:
           - error
           - relax
+          title: On Infeasible
           type: string
         solver:
           default: auto
@@ -2865,22 +3788,26 @@ components:
           enum:
           - auto
           - cp-sat
+          title: Solver
           type: string
         max_gap:
           default: 0.001
           description: Stop at this proven gap; 0 asks for the exact optimum.
           maximum: 1
           minimum: 0
+          title: Max Gap
           type: number
         effort:
           default: 1
           description: Work spent on improving a valid list; 1 is about 10 ms of one core.
           minimum: 0
+          title: Effort
           type: number
         timeout_ms:
           default: 2000
           description: The clock limit, queueing included.
           exclusiveMinimum: 0
+          title: Timeout Ms
           type: number
         policy:
           anyOf:
@@ -2890,6 +3817,7 @@ components:
           - type: 'null'
           default: null
           description: A stored policy, to which this request adds.
+          title: Policy
         policy_version:
           anyOf:
           - maximum: 1000000000
@@ -2898,6 +3826,7 @@ components:
           - type: 'null'
           default: null
           description: 'Default: the policy''s latest version.'
+          title: Policy Version
         shown:
           anyOf:
           - items:
@@ -2908,9 +3837,11 @@ components:
           - type: 'null'
           default: null
           description: The earlier pages' ids, in order.
+          title: Shown
         explain:
           default: false
           description: Add the unconstrained list as `before`, and each item's `groups`.
+          title: Explain
           type: boolean
         candidates:
           anyOf:
@@ -3008,6 +3939,7 @@ components:
             title: CandidateColumns
             type: object
           description: Objects in any order, or columns.
+          title: Candidates
       required:
       - candidates
       title: RerankBody
@@ -3024,9 +3956,11 @@ components:
           - type: 'null'
           default: null
           description: The list's length. Required, here or in the policy.
+          title: K
         allow_short:
           default: false
           description: Return a shorter list when caps cannot fill k ranks.
+          title: Allow Short
           type: boolean
         constraints:
           items:
@@ -3048,6 +3982,7 @@ components:
             - $ref: '#/components/schemas/Spacing'
             - $ref: '#/components/schemas/Pin'
             - $ref: '#/components/schemas/Exclude'
+          title: Constraints
           type: array
         groups:
           additionalProperties:
@@ -3063,6 +3998,7 @@ components:
           propertyNames:
             maxLength: 1000
             minLength: 1
+          title: Groups
           type: object
         collection:
           anyOf:
@@ -3072,6 +4008,7 @@ components:
           - type: 'null'
           default: null
           description: Its stored items supply labels and attributes.
+          title: Collection
         position_bias:
           default: log
           description: The weight of each rank.
@@ -3088,12 +4025,14 @@ components:
               type: number
             minItems: 1
             type: array
+          title: Position Bias
         on_infeasible:
           default: error
           description: What to do when no valid list exists.
           enum:
           - error
           - relax
+          title: On Infeasible
           type: string
         solver:
           default: auto
@@ -3101,22 +4040,26 @@ components:
           enum:
           - auto
           - cp-sat
+          title: Solver
           type: string
         max_gap:
           default: 0.001
           description: Stop at this proven gap; 0 asks for the exact optimum.
           maximum: 1
           minimum: 0
+          title: Max Gap
           type: number
         effort:
           default: 1
           description: Work spent on improving a valid list; 1 is about 10 ms of one core.
           minimum: 0
+          title: Effort
           type: number
         timeout_ms:
           default: 2000
           description: The clock limit, queueing included.
           exclusiveMinimum: 0
+          title: Timeout Ms
           type: number
         policy:
           anyOf:
@@ -3126,6 +4069,7 @@ components:
           - type: 'null'
           default: null
           description: A stored policy, to which this request adds.
+          title: Policy
         policy_version:
           anyOf:
           - maximum: 1000000000
@@ -3134,6 +4078,7 @@ components:
           - type: 'null'
           default: null
           description: 'Default: the policy''s latest version.'
+          title: Policy Version
         shown:
           anyOf:
           - items:
@@ -3144,209 +4089,13 @@ components:
           - type: 'null'
           default: null
           description: The earlier pages' ids, in order.
+          title: Shown
         explain:
           default: false
           description: Add the unconstrained list as `before`, and each item's `groups`.
+          title: Explain
           type: boolean
       title: RerankOptions
-      type: object
-    RerankResponse:
-      description: No valid list beats `utility_bound`. `gap` is the part of the utility given up that might be avoidable.
-      properties:
-        policy:
-          type: string
-        policy_version:
-          type: integer
-        collection:
-          type: string
-        collection_version:
-          type: integer
-        results:
-          items:
-            $ref: '#/components/schemas/Result'
-          type: array
-        groups:
-          additionalProperties:
-            $ref: '#/components/schemas/GroupReport'
-          type: object
-        constraints:
-          items:
-            $ref: '#/components/schemas/ConstraintReport'
-          type: array
-        utility:
-          type: number
-        unconstrained_utility:
-          type: number
-        took_ms:
-          type: number
-        before:
-          items:
-            $ref: '#/components/schemas/Result'
-          type: array
-        skipped:
-          items:
-            type: string
-          type: array
-        unknown_ids:
-          items:
-            anyOf:
-            - type: string
-            - type: integer
-          type: array
-        status:
-          enum:
-          - optimal
-          - feasible
-          - relaxed
-          type: string
-        changed:
-          type: boolean
-        utility_bound:
-          anyOf:
-          - type: number
-          - type: 'null'
-        gap:
-          anyOf:
-          - type: number
-          - type: 'null'
-        solver:
-          enum:
-          - search
-          - cp-sat
-          type: string
-        stopped_by:
-          enum:
-          - proof
-          - effort
-          - clock
-          type: string
-      required:
-      - results
-      - groups
-      - constraints
-      - utility
-      - unconstrained_utility
-      - took_ms
-      - status
-      - changed
-      - utility_bound
-      - gap
-      - solver
-      - stopped_by
-      title: RerankResponse
-      type: object
-    Result:
-      description: '`index` is the zero-based place in the request; `original_rank` is the place by score among all candidates.'
-      properties:
-        rank:
-          type: integer
-        id:
-          anyOf:
-          - type: string
-          - type: integer
-        index:
-          type: integer
-        original_rank:
-          type: integer
-        original_score:
-          type: number
-        exposure:
-          type: number
-        groups:
-          items:
-            type: string
-          type: array
-      required:
-      - rank
-      - id
-      - index
-      - original_rank
-      - original_score
-      - exposure
-      title: Result
-      type: object
-    Spacing:
-      additionalProperties: false
-      description: No `window` consecutive ranks hold more than `max` items of one group.
-      properties:
-        type:
-          const: spacing
-          type: string
-        name:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: Stands for this constraint in the report and in `conflict`.
-        priority:
-          default: 0
-          description: When relaxing, higher priorities are served first.
-          maximum: 1000000000
-          minimum: -1000000000
-          type: integer
-        hard:
-          default: false
-          description: Never relax this constraint.
-          type: boolean
-        if_absent:
-          default: error
-          description: Whether a floor, protected group or pin with no candidate is infeasible or skipped.
-          enum:
-          - error
-          - skip
-          type: string
-        groups:
-          anyOf:
-          - items:
-              maxLength: 1000
-              minLength: 1
-              type: string
-            minItems: 1
-            type: array
-          - type: 'null'
-          default: null
-          description: The rule holds for each of these groups.
-        by:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: 'In place of `groups`: one group for each value of this attribute.'
-        window:
-          maximum: 1000000000
-          minimum: 1
-          type: integer
-        max:
-          default: 1
-          maximum: 1000000000
-          minimum: 0
-          type: integer
-      required:
-      - type
-      - window
-      title: Spacing
-      type: object
-    TopFractionGroup:
-      additionalProperties: false
-      description: 'This fraction, rounded down, of the collection''s items that have the attribute: largest first, ties by
-        id.'
-      properties:
-        attribute:
-          maxLength: 1000
-          minLength: 1
-          type: string
-        top_fraction:
-          maximum: 1
-          minimum: 0
-          type: number
-      required:
-      - attribute
-      - top_fraction
-      title: TopFractionGroup
       type: object
     UploadBody:
       additionalProperties: false
@@ -3365,6 +4114,7 @@ components:
           propertyNames:
             maxLength: 1000
             minLength: 1
+          title: Groups
           type: object
         language:
           anyOf:
@@ -3374,6 +4124,7 @@ components:
           - type: 'null'
           default: null
           description: 'A Snowball stemmer''s name, or `none`. Default: `english`.'
+          title: Language
         items:
           items:
             additionalProperties: false
@@ -3418,116 +4169,27 @@ components:
             - id
             title: StoredItem
             type: object
+          title: Items
           type: array
       required:
       - items
       title: UploadBody
       type: object
-    ValuesGroup:
-      additionalProperties: false
-      description: The items whose attribute has any of these values.
-      properties:
-        attribute:
-          maxLength: 1000
-          minLength: 1
-          type: string
-        in:
-          items:
-            anyOf:
-            - type: string
-            - type: integer
-            - type: number
-            - type: boolean
-          type: array
-      required:
-      - attribute
-      - in
-      title: ValuesGroup
-      type: object
-    WriteResponse:
-      description: '`items` is the collection''s size now, and `written` how many items this request stored or deleted.'
-      properties:
-        name:
-          type: string
-        version:
-          type: integer
-        items:
-          type: integer
-        written:
-          type: integer
-        created:
-          type: boolean
-      required:
-      - name
-      - version
-      - items
-      - written
-      - created
-      title: WriteResponse
-      type: object
-  responses:
-    Error401:
-      description: A key is needed.
-      content:
-        application/problem+json:
-          schema:
-            $ref: '#/components/schemas/Problem'
-    Error403:
-      description: Writes are not allowed with this key, or from here.
-      content:
-        application/problem+json:
-          schema:
-            $ref: '#/components/schemas/Problem'
-    Error404:
-      description: There is no such collection or policy.
-      content:
-        application/problem+json:
-          schema:
-            $ref: '#/components/schemas/Problem'
-    Error408:
-      description: The body stopped coming.
-      content:
-        application/problem+json:
-          schema:
-            $ref: '#/components/schemas/Problem'
-    Error409:
-      description: No valid list exists (`infeasible`), or none was found in time (`undecided`).
-      content:
-        application/problem+json:
-          schema:
-            $ref: '#/components/schemas/NoListProblem'
-    Error412:
-      description: '`If-Match` does not name the current version.'
-      content:
-        application/problem+json:
-          schema:
-            $ref: '#/components/schemas/Problem'
-    Error413:
-      description: The body is past its limit.
-      content:
-        application/problem+json:
-          schema:
-            $ref: '#/components/schemas/Problem'
-    Error415:
-      description: '`Content-Encoding` is not gzip.'
-      content:
-        application/problem+json:
-          schema:
-            $ref: '#/components/schemas/Problem'
-    Error422:
-      description: The request is malformed, invalid or past a limit.
-      content:
-        application/problem+json:
-          schema:
-            $ref: '#/components/schemas/Problem'
-    Error503:
-      description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
-      content:
-        application/problem+json:
-          schema:
-            $ref: '#/components/schemas/Problem'
   securitySchemes:
     key:
       type: http
+      description: The API key to read, or the admin key to read and write. A server without keys needs none.
       scheme: bearer
-      description: The API key to read, or the admin key to read and write.
+tags:
+- name: Rerank
+  description: Lists that keep their promises. These examples need nothing stored.
+- name: Predict
+  description: Exposure before retrieval. These examples need nothing stored.
+- name: Collections
+  description: Stored items, so that callers send ids and scores alone. Try the PUT first.
+- name: Policies
+  description: Stored, versioned constraints. Try the PUT first.
+- name: Delete
+  description: These remove what the examples above have stored.
+- name: Operations
+  description: For probes and monitoring.

@@ -18,6 +18,7 @@ import msgspec
 from fairslate.catalog.collection import Collection
 from fairslate.domain.columns import cell_of
 from fairslate.domain.items import StoredItem
+from fairslate.execution.work import finish
 from fairslate.service.predict import predict_exposure
 from fairslate.service.runtime import Runtime
 from fairslate.wire.prediction import PredictRequest, PredictResponse
@@ -48,7 +49,7 @@ class Corpus:
         return cell_of((self.items[row].attributes or {}).get(attribute)) or ("unknown",)
 
     def predict(self, **fields: object) -> PredictResponse:
-        return predict_exposure(PredictRequest.model_validate(fields), Runtime(), self.collection)
+        return finish(predict_exposure(PredictRequest.model_validate(fields), Runtime(), self.collection))
 
 
 def read_corpus(data: Path, name: str) -> Corpus:

@@ -22,6 +22,7 @@ from benchmarks.common import parser, print_table
 from fairslate.catalog.catalog import Catalog
 from fairslate.catalog.collection import Collection, warm_up
 from fairslate.domain.limits import Limits
+from fairslate.execution.work import finish
 from fairslate.service.collections import put_collection, upsert_items
 from fairslate.service.predict import predict_exposure
 from fairslate.service.rerank import rerank
@@ -92,9 +93,9 @@ def serve(folder: Path, data: Path, count: int, build_seconds: float) -> list[li
         def some_ids() -> list[str]:
             return [f"item-{number}" for number in chance.sample(range(count), 500)]
 
-        def ask(decode: Callable[..., Any], answer: Callable[..., object], **fields: object) -> float:
+        def ask(decode: Callable[..., Any], answer: Callable[..., Any], **fields: object) -> float:
             request = decode(msgspec.json.encode({"collection": "large", **fields}), LIMITS)
-            return seconds(partial(answer, request, Runtime(catalog=catalog)))
+            return seconds(partial(finish, answer(request, Runtime(catalog=catalog))))
 
         def time_rerank() -> float:
             candidates = {"ids": some_ids(), "scores": [chance.random() for _ in range(500)]}

@@ -16,6 +16,7 @@ from benchmarks.common import parser, print_table
 from benchmarks.corpora import MAIN, Corpus, read_corpus
 from benchmarks.rankers import Bm25s
 from fairslate.domain.errors import InfeasibleError
+from fairslate.execution.work import finish
 from fairslate.service.rerank import rerank
 from fairslate.service.runtime import Runtime
 from fairslate.wire.bodies import decode_rerank
@@ -39,7 +40,7 @@ def is_feasible(corpus: Corpus, ranker: Bm25s, query: str, depth: int, constrain
     body = msgspec.json.encode({"k": FINAL_K, "candidates": candidates, "constraints": [constraint], "max_gap": 1})
     runtime = Runtime()
     try:
-        rerank(decode_rerank(body, runtime.limits), runtime, corpus.collection)
+        finish(rerank(decode_rerank(body, runtime.limits), runtime, corpus.collection))
     except InfeasibleError:
         return False
     return True

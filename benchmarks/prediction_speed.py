@@ -17,6 +17,7 @@ from benchmarks.rankers import Bm25s
 from fairslate.catalog.collection import Collection
 from fairslate.catalog.index.segment import build_segment
 from fairslate.domain.limits import Limits
+from fairslate.execution.work import finish
 from fairslate.service.predict import predict_exposure, warm_up
 from fairslate.service.runtime import Runtime
 from fairslate.wire.prediction import decode_prediction
@@ -31,7 +32,7 @@ Job = tuple[Callable[[Any], object], Sequence[Any]]
 
 
 def answer(collection: Collection, body: bytes) -> bytes:
-    return msgspec.json.encode(predict_exposure(decode_prediction(body, LIMITS), Runtime(LIMITS), collection))
+    return msgspec.json.encode(finish(predict_exposure(decode_prediction(body, LIMITS), Runtime(LIMITS), collection)))
 
 
 def microseconds(jobs: dict[Any, Job], rounds: int = ROUNDS) -> dict[Any, float]:

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from fairslate.domain.errors import NoListError
 from fairslate.domain.limits import Limits
+from fairslate.execution.work import finish
 from fairslate.service.frontier import frontier
 from fairslate.service.rerank import rerank
-from fairslate.service.warm import warm_runtime
+from fairslate.service.runtime import warm_runtime
 from fairslate.wire.bodies import decode_frontier, decode_rerank
 
 LIMITS = Limits()
@@ -32,14 +33,14 @@ def _respond(body: bytes) -> dict:
     decoded, runtime = decode_rerank(body, LIMITS), warm_runtime(LIMITS)
     started = time.perf_counter()
     try:
-        return rerank(decoded, runtime)
+        return finish(rerank(decoded, runtime))
     except NoListError as error:
         return {"status": error.code, "took_ms": (time.perf_counter() - started) * 1e3, **error.extra}
 
 
 def sweep(body: dict) -> dict:
     """Return the answer of /frontier."""
-    return frontier(decode_frontier(json.dumps(body).encode(), LIMITS), warm_runtime(LIMITS))
+    return finish(frontier(decode_frontier(json.dumps(body).encode(), LIMITS), warm_runtime(LIMITS)))
 
 
 def ids_of(response: dict) -> list:

@@ -1,4 +1,5 @@
 import pytest
+from fastapi import Request
 
 from fairslate.api.settings import Settings
 from fairslate.api.transport.access import check_read, check_write
@@ -12,7 +13,8 @@ COMPOSE = {**EVERYWHERE, "allow_keyless_writes": True}
 
 def verdict(check, settings, headers):
     try:
-        check({name.encode(): value.encode() for name, value in headers.items()}, Settings(**settings))
+        sent = [(name.encode(), value.encode()) for name, value in headers.items()]
+        check(Request({"type": "http", "headers": sent}), Settings(**settings))
     except FairslateError as error:
         return error.code
     return "ok"

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from fairslate.api.examples import FLOORS
+from fairslate.api.routes.examples import FLOORS
 from tests.api.traffic import (
     FLOORS_IDS,
     assert_problem,
@@ -24,7 +24,7 @@ BIG_BODY = json.dumps(FLOORS) + " " * 300_000
 
 @pytest.fixture(scope="module")
 def narrow():
-    lanes = {"search_threads": 1, "solver_processes": 1, "solver_queue": 1, "bulk_processes": 1, "bulk_queue": 1}
+    lanes = {"search_queue": 2, "solver_processes": 1, "solver_queue": 1, "bulk_processes": 1, "bulk_queue": 1}
     with running_server(quick_queue=3, write_queue=0, max_wait_seconds=1, **lanes) as server:
         yield server
 
@@ -34,7 +34,7 @@ def test_a_full_pool_refuses_at_once_holds_up_nothing_and_is_freed_by_hanging_up
         for _ in range(2):
             connections.enter_context(send(narrow, "/rerank", endless()))
         wait_for_lane(narrow, "solver", running=1, queued=1)
-        wait_for_lane(narrow, "long", running=2)
+        wait_for_lane(narrow, "search", running=0)
         assert_problem(narrow.client.post("/rerank", json=endless()), 503, "overloaded")
         assert ids_of(narrow.client.post("/rerank", json=FLOORS)) == FLOORS_IDS
         assert narrow.client.post("/predict-exposure", json=SHORT_WORK).is_success
@@ -63,12 +63,34 @@ def test_a_full_bulk_lane_does_the_same(narrow):
 def test_a_high_effort_leaves_the_web_worker_and_keeps_its_best_list_if_it_gets_no_process(narrow):
     hard = endless(solver="auto", effort=100_000)
     with send(narrow, "/rerank", hard):
-        wait_for_lane(narrow, "bulk", running=1)
-        assert metric(narrow, "running", lane="long") == 0
+        wait_for_lane(narrow, "solver", running=1)
+        wait_for_lane(narrow, "search", running=0)
         # On a busy machine its turn in a thread may be too short for any list.
         hurried = {**hard, "timeout_ms": 500}
         assert wait_until(lambda: narrow.client.post("/rerank", json=hurried).json().get("stopped_by")) == "clock"
-    wait_for_lane(narrow, "bulk", running=0)
+    wait_for_lane(narrow, "solver", running=0)
+
+
+def test_a_full_search_lane_refuses_and_holds_up_no_quick_work():
+    with running_server(search_queue=0, solver_processes=1, bulk_processes=1) as server:
+        with send(server, "/rerank", endless()):
+            wait_for_lane(server, "solver", running=1)
+            refused = server.client.post("/predict-exposure", json=SHORT_WORK)
+            assert_problem(refused, 503, "overloaded", "FAIRSLATE_SEARCH_QUEUE")
+            assert ids_of(server.client.post("/rerank", json=FLOORS)) == FLOORS_IDS
+        wait_until(lambda: server.client.post("/predict-exposure", json=SHORT_WORK).is_success)
+
+
+def test_a_list_is_counted_once_in_whichever_lanes_it_runs_and_not_if_its_client_has_gone(narrow):
+    narrow.client.put("/policies/once", json={}).raise_for_status()
+    body = {**FLOORS, "policy": "once"}
+    with send(narrow, "/rerank", endless(policy="once")):
+        wait_for_lane(narrow, "solver", running=1)
+    wait_for_lane(narrow, "solver", running=0)
+    for content in json.dumps(body), json.dumps({**body, "solver": "cp-sat"}), json.dumps(body).ljust(300_000):
+        narrow.client.post("/rerank", content=content).raise_for_status()
+    narrow.client.post("/frontier", json=body).raise_for_status()
+    assert metric(narrow, "policy_lists_total", policy="once") == 3
 
 
 def test_the_event_loops_queue_is_bounded(narrow):

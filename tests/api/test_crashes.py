@@ -6,7 +6,7 @@ import httpx
 import psutil
 import pytest
 
-from fairslate.api.examples import FLOORS
+from fairslate.api.routes.examples import FLOORS
 from tests.api.traffic import (
     FLOORS_IDS,
     assert_problem,

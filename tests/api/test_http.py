@@ -1,11 +1,12 @@
+import asyncio
 import gzip
 import json
 
 import pytest
+from fastapi import Request
 
-from fairslate.api.examples import FLOORS
-from fairslate.api.gateway import Exchange
-from fairslate.api.transport.problems import STATUSES
+from fairslate.api.routes.examples import FLOORS
+from fairslate.api.transport.problems import REQUEST_ID, STATUSES, as_problem
 from fairslate.domain import errors
 from tests.api.traffic import FLOORS_IDS, assert_problem, connect, ids_of, metric, status_from
 from tests.server import wait_until
@@ -83,8 +84,8 @@ def test_only_errors_that_a_server_never_raises_lack_a_status():
 def test_a_fault_is_a_problem_that_quotes_nothing(monkeypatch):
     lines = []
     monkeypatch.setattr("fairslate.api.telemetry.logs.write", lambda *line, **fields: lines.append(fields))
-    answer = Exchange({}, b"the-id", None).failure(KeyError("from the body"))
-    assert (answer.status, answer.code) == (500, "internal_error")
+    answer = asyncio.run(as_problem(Request({"type": "http", REQUEST_ID: "the-id"}), KeyError("from the body")))
+    assert (answer.status_code, answer.code) == (500, "internal_error")
     assert b"the-id" in answer.body
     assert (lines[0]["request_id"], lines[0]["error"]) == ("the-id", "KeyError")
     assert "from the body" not in str(lines) + answer.body.decode()

@@ -30,9 +30,7 @@ def test_no_reference_dangles(server):
     answer = server.client.get("/openapi.json")
     references = set(re.findall(r'"(#/[^"]*)"', answer.text))
     components = answer.json()["components"]
-    assert references == {
-        f"#/components/{kind}/{name}" for kind in ("schemas", "responses") for name in components[kind]
-    }
+    assert references == {f"#/components/schemas/{name}" for name in components["schemas"]}
 
 
 def test_every_example_works_in_the_order_of_the_page(server):

@@ -10,7 +10,7 @@ import httpx
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from fairslate.api.examples import FLOORS
+from fairslate.api.routes.examples import FLOORS
 from tests.server import wait_until
 
 FLOORS_IDS = ["hit-1", "hit-2", "gem-1", "gem-2"]  # the one best list

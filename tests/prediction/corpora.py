@@ -8,6 +8,7 @@ from fairslate.catalog.collection import Collection
 from fairslate.catalog.index.segment import build_segment
 from fairslate.domain.items import StoredItem
 from fairslate.domain.limits import Limits
+from fairslate.execution.work import finish
 from fairslate.service.predict import predict_exposure
 from fairslate.service.runtime import Runtime
 from fairslate.wire.prediction import decode_prediction
@@ -63,4 +64,4 @@ def random_writes(rng, items, steps, longest=25):
 
 def predict(snapshot=None, runtime=None, **fields):
     runtime = runtime or Runtime(Limits())
-    return predict_exposure(decode_prediction(json.dumps(fields).encode(), runtime.limits), runtime, snapshot)
+    return finish(predict_exposure(decode_prediction(json.dumps(fields).encode(), runtime.limits), runtime, snapshot))

@@ -1,10 +1,13 @@
 """The service's operations, called with JSON as a client would."""
 
 import json
+from functools import partial
 
 import msgspec
 
+from fairslate.api.transport.problems import problem
 from fairslate.domain.limits import Limits
+from fairslate.execution.work import finish
 from fairslate.service.audit import audit
 from fairslate.service.batch import rerank_batch
 from fairslate.service.frontier import frontier
@@ -17,15 +20,30 @@ def _caller(decode, operation):
     def call(body, catalog=None, **limits):
         runtime = Runtime(Limits(**limits), catalog)
         sent = body if isinstance(body, bytes) else json.dumps(body).encode()
-        return json.loads(msgspec.json.encode(operation(decode(sent, runtime.limits), runtime)))
+        return json.loads(msgspec.json.encode(finish(operation(decode(sent, runtime.limits), runtime))))
 
     return call
 
 
 call_rerank = _caller(decode_rerank, rerank)
 call_audit = _caller(decode_rerank, audit)
-call_batch = _caller(decode_batch, rerank_batch)
+call_batch = _caller(decode_batch, partial(rerank_batch, describe=problem))
 call_frontier = _caller(decode_frontier, frontier)
+
+
+def proves_long(work):
+    """Whether it would leave the event loop."""
+    return next(work, "finished") is None
+
+
+def returning(result):
+    """Stands in for a function that returns work."""
+
+    def work(*_):
+        yield
+        return result
+
+    return work
 
 
 def falling(*labels, **attributes):

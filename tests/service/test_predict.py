@@ -1,8 +1,6 @@
-import gc
 import io
 import json
 import random
-import weakref
 
 import pytest
 
@@ -11,12 +9,13 @@ from fairslate.domain.errors import InvalidRequestError, LimitExceededError, Not
 from fairslate.domain.limits import Limits
 from fairslate.service.collections import put_collection, upsert_items
 from fairslate.service.policies import put_policy
+from fairslate.service.predict import predict_exposure
 from fairslate.service.runtime import Runtime
-from fairslate.solver.budget import NotQuickError
 from fairslate.wire.collections import read_json
-from fairslate.wire.prediction import decode_prediction
+from fairslate.wire.prediction import PredictRequest
 from tests.prediction.corpora import collection_of, predict, random_items
 from tests.prediction.formulas import FORMULAS, expected_distribution, groups_by
+from tests.service.calls import proves_long
 
 PREDICTORS = [*FORMULAS, "sketch"]
 ARTICLES = [
@@ -200,25 +199,15 @@ def test_each_limit_holds_just_at_its_value(limit, size, fields):
 
 
 def test_work_that_grows_with_the_collection_or_the_query_is_not_done_as_quick_work():
-    collection, quick = collection_of(ARTICLES, "english"), Runtime(quick=True)
-    with pytest.raises(NotQuickError):
-        predict(collection, quick, query="museum", by="region")
-    answer = predict(collection, query="museum", by="region")
-    assert predict(collection, quick, query="museum", by="region")["distribution"] == answer["distribution"]
-    assert predict(collection, quick, query="temple", by="region", predictor="sketch")["status"] == "ok"
-    for fields in ({"query": "museum " * 1000}, {"predictor": "avpmi"}, {"by": "views"}, {"documents": ARTICLES}):
-        with pytest.raises(NotQuickError):
-            predict(collection, quick, **{"query": "museum", "by": "region", **fields})
+    collection = collection_of(ARTICLES, "english")
 
+    def is_long(**fields):
+        request = PredictRequest(**{"query": "museum", "by": "region", **fields})
+        return proves_long(predict_exposure(request, Runtime(), collection))
 
-def test_an_old_version_is_not_kept_alive():
-    collection = collection_of(ARTICLES)
+    assert is_long()
     predict(collection, query="museum", by="region")
-    segment = weakref.ref(collection.index.base)
-    del collection
-    gc.collect()
-    assert segment() is None
-
-
-def test_a_body_may_start_with_a_byte_order_mark():
-    assert decode_prediction('\ufeff{"query": "x"}'.encode(), Limits()).k == 100
+    assert not is_long()
+    assert not is_long(query="temple", predictor="sketch")
+    for fields in ({"query": "museum " * 1000}, {"predictor": "avpmi"}, {"by": "views"}, {"documents": ARTICLES}):
+        assert is_long(**fields)

@@ -10,13 +10,15 @@ import pytest
 from fairslate.domain.candidates import Candidates
 from fairslate.domain.errors import FairslateError, InfeasibleError, UndecidedError
 from fairslate.domain.limits import Limits
+from fairslate.execution.work import finish
 from fairslate.service import rerank as service
+from fairslate.service import run
 from fairslate.service.runtime import Runtime
-from fairslate.solver.budget import NotQuickError, Solved
+from fairslate.solver.budget import Solved
 from fairslate.solver.problem import Outcome, Status
 from fairslate.wire.bodies import decode_options, decode_rerank
 from fairslate.wire.requests import RerankRequest
-from tests.service.calls import call_rerank, entries, falling, floor, order
+from tests.service.calls import call_rerank, entries, falling, floor, order, proves_long, returning
 
 BOTH_SOLVERS = pytest.mark.parametrize("solver", ["auto", "cp-sat"])
 LONG_TAIL = {"k": 3, "candidates": falling("head", "head", "head", "tail"), "constraints": [floor("tail", 0.25)]}
@@ -177,20 +179,20 @@ def test_options_are_validated_once_and_serve_many_arrays():
     options = decode_options(json.dumps({"k": 3, "constraints": [floor("tail", 0.25)]}).encode(), limits)
     for scores, expected in (([4, 3, 2, 1], "adb"), ([2, 3, 4, 1], "cdb")):
         candidates = Candidates(list("abcd"), np.float32(scores), ["head", "head", "head", "tail"], limits=limits)
-        assert order(service.rerank(RerankRequest(options, candidates), Runtime(limits))) == expected
+        assert order(finish(service.rerank(RerankRequest(options, candidates), Runtime(limits)))) == expected
 
 
 @pytest.mark.parametrize("ranking", [[0, 1, 2], [0, 3, 3], [0, 3]])
 def test_a_wrong_list_from_an_engine_never_leaves(monkeypatch, ranking):
     wrong = Solved(Outcome(Status.OPTIMAL, np.array(ranking), 0.0), "search")
-    monkeypatch.setattr(service, "solve", lambda task, options: wrong)
+    monkeypatch.setattr(run, "solve", returning(wrong))
     with pytest.raises(FairslateError, match="withheld"):
         call_rerank(LONG_TAIL)
 
 
 def test_a_relaxed_list_that_breaks_a_hard_rule_never_leaves(monkeypatch):
     wrong = Solved(Outcome(Status.OPTIMAL, np.arange(3), 0.0), "search")
-    monkeypatch.setattr(service, "relax", lambda task, options: wrong)
+    monkeypatch.setattr(run, "relax", lambda task, options: wrong)
     rules = [floor("tail", 0.25, hard=True), floor("nobody", 0.1)]
     with pytest.raises(FairslateError, match=r"ME:tail.*withheld"):
         call_rerank(LONG_TAIL | {"constraints": rules, "on_infeasible": "relax"})
@@ -198,7 +200,7 @@ def test_a_relaxed_list_that_breaks_a_hard_rule_never_leaves(monkeypatch):
 
 def test_undecided_is_not_called_infeasible(monkeypatch):
     nothing = Solved(Outcome(Status.UNDECIDED, stopped_by="clock"), "search")
-    monkeypatch.setattr(service, "solve", lambda task, options: nothing)
+    monkeypatch.setattr(run, "solve", returning(nothing))
     with pytest.raises(UndecidedError) as refusal:
         call_rerank(LONG_TAIL | {"constraints": [floor("tail", 0.9)]})
     assert (refusal.value.conflict, order(refusal.value.closest)) == (None, "dab")
@@ -211,9 +213,10 @@ def test_undecided_is_not_called_infeasible(monkeypatch):
 def test_a_large_request_is_not_quick_work():
     body = json.dumps({"k": 3, "candidates": {"ids": list(range(20_000)), "scores": [1] * 20_000}}).encode()
     request = decode_rerank(body, Limits())
-    with pytest.raises(NotQuickError):
-        service.rerank(request, Runtime(quick=True))
-    assert order(service.rerank(request, Runtime())) == "012"
+    work = service.rerank(request, Runtime())
+    assert proves_long(work)
+    assert order(finish(work)) == "012"
+    assert not proves_long(service.rerank(decode_rerank(json.dumps(LONG_TAIL).encode(), Limits()), Runtime()))
 
 
 def test_the_clock_includes_queueing_and_a_cancel_reaches_it():
@@ -221,5 +224,5 @@ def test_the_clock_includes_queueing_and_a_cancel_reaches_it():
     runtime = Runtime()
     running = runtime.deadline(60_000)
     assert running.remaining()
-    runtime.cancel()
+    runtime.lifetime.cancel()
     assert running.remaining() == runtime.deadline(60_000).remaining() == 0

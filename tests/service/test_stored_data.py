@@ -6,13 +6,18 @@ import json
 import pytest
 
 from fairslate.catalog.catalog import Catalog
+from fairslate.catalog.collection import Collection
 from fairslate.domain.errors import InfeasibleError, InvalidRequestError, NotFoundError
+from fairslate.domain.items import StoredItem
+from fairslate.execution.work import finish
 from fairslate.service.collections import put_collection
-from fairslate.service.merging import stored_policy
 from fairslate.service.policies import put_policy
+from fairslate.service.rerank import rerank
+from fairslate.service.resolve import QUICK_ROWS, resolve
 from fairslate.service.runtime import Runtime
+from fairslate.wire.bodies import decode_rerank
 from fairslate.wire.collections import read_json
-from tests.service.calls import call_rerank, entries, floor, order
+from tests.service.calls import call_rerank, entries, floor, order, proves_long
 
 STORED = [
     {"id": item, "groups": [label], "attributes": {"plays": plays, "brand": brand}}
@@ -168,7 +173,35 @@ def test_a_policy_owns_only_names_that_callers_cannot_invent(catalog):
     runtime = Runtime(catalog=catalog)
     rules = [floor("tail", 0.1), {"type": "ME", "by": "brand", "alpha": 0.1}]
     put_policy("owned", json.dumps({"collection": "shop", "constraints": rules}).encode(), runtime)
-    policy = stored_policy(runtime, "owned")
-    assert list(filter(policy.owns_group, ["tail", "mine", "brand=x", "brand=new", "plays=9"])) == ["tail", "brand=x"]
-    names = ["ME:tail", "ME:mine", "ME:brand=x", "ME:brand=new"]
-    assert list(filter(policy.owns_constraint, names)) == ["ME:tail", "ME:brand=x"]
+    candidates = [{"id": "a", "score": 1, "groups": ["mine"], "attributes": {"brand": "new"}}]
+    body = {"k": 1, "policy": "owned", "candidates": candidates, "on_infeasible": "relax"}
+    finish(
+        rerank(decode_rerank(json.dumps(body | {"constraints": [floor("mine", 1)]}).encode(), runtime.limits), runtime)
+    )
+    (served,) = runtime.served
+    assert set(served.groups) == {"tail", "brand=x", "brand=y", "brand=z"}
+    assert [name for name, _, _ in served.constraints] == ["ME:tail", "ME:brand=x", "ME:brand=y", "ME:brand=z"]
+
+
+def test_only_the_first_use_of_a_large_collection_is_long_work():
+    collection = Collection.of(StoredItem(id=n, attributes={"views": n, "shop": n % 3}) for n in range(QUICK_ROWS + 1))
+
+    def work(**fields):
+        body = json.dumps({"k": 1, "candidates": [{"id": 1, "score": 1}], **fields}).encode()
+        return resolve(decode_rerank(body, Runtime().limits), Runtime(), collection)
+
+    for fields in (
+        {},
+        {"constraints": [floor("views=1", 0.1)]},
+        {"constraints": [{"type": "count", "by": "shop", "max": 1}]},
+        {"constraints": [{"type": "count", "by": "shop", "min": 1}]},
+        {"groups": {"head": {"attribute": "views", "top_fraction": 0.1}}},
+        {"groups": {"head": {"attribute": "views", "top_fraction": 0.2}}},
+    ):
+        first = work(**fields)
+        assert proves_long(first)
+        finish(first)
+        assert not proves_long(work(**fields))
+    assert not proves_long(
+        work(constraints=[floor("views=2", 0.1)], groups={"mine": {"attribute": "views", "top_fraction": 0.2}})
+    )

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fairslate.execution.deadline import Deadline
+from fairslate.execution.work import finish
 from fairslate.solver import partition
 from fairslate.solver.budget import Budget
 from fairslate.solver.conflict import conflict
@@ -61,7 +62,7 @@ def test_floors_with_room_to_spare_are_left_to_the_engines():
 @pytest.mark.parametrize(("groups", "k"), [(2, 20), (3, 20), (4, 24), (10, 20), (10, 50)])
 def test_even_shares_that_cannot_hold_are_refuted_with_a_conflict_and_a_closest_list(groups, k):
     task = cases.disjoint_floors([1 / groups] * groups, k)
-    assert solve(task, budget()).outcome.status is Status.INFEASIBLE
+    assert finish(solve(task, budget())).outcome.status is Status.INFEASIBLE
     assert len(conflict(task, budget())) >= 2
     worst = levels_of(task, relax(task, budget()).outcome.ranking).max() / MISSED
     assert 0 < worst < (0.13 if (groups, k) == (10, 20) else 0.01)
@@ -77,7 +78,7 @@ def test_no_split_of_twenty_log_weights_is_even():
 @pytest.mark.parametrize(("groups", "k"), [(2, 30), (2, 50), (2, 100), (3, 50), (3, 100), (4, 100)])
 def test_even_shares_that_can_hold_get_a_list(groups, k):
     task = cases.disjoint_floors([1 / groups] * groups, k)
-    outcome = solve(task, budget()).outcome
+    outcome = finish(solve(task, budget())).outcome
     assert cases.valid(task.problem(), outcome.ranking[None])[0]
     assert outcome.status is Status.OPTIMAL or k > 2 * partition.HALF
 

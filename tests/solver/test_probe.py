@@ -3,7 +3,7 @@ import pytest
 
 from fairslate.execution.deadline import Deadline
 from fairslate.solver.balance import balance
-from fairslate.solver.budget import Budget, NotQuickError
+from fairslate.solver.budget import Budget
 from fairslate.solver.counting import overfull, underfull
 from fairslate.solver.probe import probe
 from fairslate.solver.problem import Status
@@ -71,10 +71,3 @@ def test_a_probe_agrees_with_brute_force():
             assert outcome.status is Status.INFEASIBLE
         else:
             assert cases.valid(problem, outcome.ranking[None])[0]
-
-
-@pytest.mark.parametrize(("effort", "patience"), [(1.0, 0.0), (0.0, 1.0)])
-def test_a_search_that_the_quick_lane_cuts_short_gives_no_answer(effort, patience):
-    problem = cases.disjoint_floors([0.5, 0.5], k=40).problem()
-    with pytest.raises(NotQuickError):
-        budget(quick=True).search(problem, 0.0, effort, patience)

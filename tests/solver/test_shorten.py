@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from fairslate.execution.deadline import Deadline
+from fairslate.execution.work import finish
 from fairslate.solver.budget import Budget
 from fairslate.solver.problem import Status
 from fairslate.solver.shorten import solve_or_shorten
@@ -33,7 +34,7 @@ def page(brands, *, most=None, window=None, ceiling=None, floor=None, pin=None):
 
 
 def shortened(task_at, k, solver="auto"):
-    task, answer = solve_or_shorten(task_at(k), task_at, Budget(Deadline(60), max_gap=0, solver=solver))
+    task, answer = finish(solve_or_shorten(task_at(k), task_at, Budget(Deadline(60), max_gap=0, solver=solver)))
     return len(task.weights), answer.outcome
 
 

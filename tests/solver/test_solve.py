@@ -1,18 +1,20 @@
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from importlib import import_module
 
 import pytest
 
 from fairslate.domain.errors import OverloadedError
 from fairslate.execution.deadline import Deadline
 from fairslate.execution.pool import Pool
+from fairslate.execution.work import finish
 from fairslate.solver import budget as search_caller
 from fairslate.solver import solve as solving
-from fairslate.solver.budget import Budget, NotQuickError
+from fairslate.solver.budget import Budget
 from fairslate.solver.problem import Outcome, Status
-from fairslate.solver.relax import relax
-from fairslate.solver.solve import solve, warm_up_cp_sat
+from fairslate.solver.solve import solve
 from tests.server import wait_until
 from tests.solver import cases
 
@@ -23,7 +25,7 @@ def budget(seconds=60, **changes):
 
 @pytest.fixture(scope="module")
 def pool():
-    pool = Pool(workers=1, queue_size=1, warm_up=warm_up_cp_sat)
+    pool = Pool(workers=1, queue_size=1, warm_up=partial(import_module, "fairslate.solver.cp_sat"))
     assert pool.wait_until_warm(60)
     yield pool
     pool.close()
@@ -55,7 +57,7 @@ def hasty_search(monkeypatch):
 def test_both_engines_agree_with_brute_force(solver, seeds, pool):
     for seed in seeds:
         task = cases.random_task(seed)
-        answer = solve(task, budget(max_gap=0, solver=solver, pool=pool))
+        answer = finish(solve(task, budget(max_gap=0, solver=solver, pool=pool)))
         cases.assert_agrees_with_brute_force(task.problem(), answer.outcome)
         assert answer.solver == solver.replace("auto", "search")
 
@@ -64,7 +66,7 @@ def test_both_engines_agree_with_brute_force(solver, seeds, pool):
 def test_cp_sat_settles_what_the_search_cannot():
     for seed in range(60):
         task = cases.random_task(seed)
-        answer = solve(task, budget())
+        answer = finish(solve(task, budget()))
         if cases.brute_force(task.problem())[0] is None:
             assert answer.outcome.status is Status.INFEASIBLE
         else:
@@ -74,8 +76,8 @@ def test_cp_sat_settles_what_the_search_cannot():
 @pytest.mark.usefixtures("hasty_search")
 def test_cp_sat_closes_the_gap_at_high_effort_only(pool):
     task = cases.disjoint_floors([0.25, 0.25, 0.25], k=5, n=9, seed=1)
-    assert solve(task, budget(max_gap=0, pool=pool)).outcome.status is Status.FEASIBLE
-    answer = solve(task, budget(max_gap=0, effort=solving.HIGH_EFFORT, pool=pool))
+    assert finish(solve(task, budget(max_gap=0, pool=pool))).outcome.status is Status.FEASIBLE
+    answer = finish(solve(task, budget(max_gap=0, effort=solving.HIGH_EFFORT, pool=pool)))
     cases.assert_agrees_with_brute_force(task.problem(), answer.outcome)
     assert answer.solver == "cp-sat"
 
@@ -83,44 +85,36 @@ def test_cp_sat_closes_the_gap_at_high_effort_only(pool):
 @pytest.mark.usefixtures("hasty_search")
 def test_a_full_pool_refuses_a_request_only_if_there_is_no_list(full_pool):
     task = cases.disjoint_floors([0.25, 0.25, 0.25], k=5, n=9, seed=1)
-    outcome = solve(task, budget(effort=solving.HIGH_EFFORT, pool=full_pool)).outcome
+    outcome = finish(solve(task, budget(effort=solving.HIGH_EFFORT, pool=full_pool))).outcome
     assert (outcome.status, outcome.stopped_by) == (Status.FEASIBLE, "clock")
     with pytest.raises(OverloadedError):
-        solve(task, budget(solver="cp-sat", pool=full_pool))
+        finish(solve(task, budget(solver="cp-sat", pool=full_pool)))
 
 
 def test_the_search_stands_in_where_the_model_is_too_large_for_cp_sat():
-    answer = solve(cases.disjoint_floors([0.3, 0.4], k=400, n=2000), budget(solver="cp-sat"))
+    answer = finish(solve(cases.disjoint_floors([0.3, 0.4], k=400, n=2000), budget(solver="cp-sat")))
     assert answer.solver == "search"
     assert answer.outcome.ranking is not None
 
 
-@pytest.mark.parametrize("operation", [solve, relax])
-def test_a_quick_answer_is_the_same_as_a_slow_one(operation):
+def test_most_small_tasks_are_settled_in_a_glance_and_none_takes_longer_before_it_yields():
     tasks = [cases.disjoint_floors([0.4 + seed % 2 / 10, 0.45], k=10 + seed % 12, seed=seed) for seed in range(24)]
     tasks += [cases.random_task(seed, (*cases.KINDS, "absent")) for seed in range(100)]
-    tasks += [cases.disjoint_floors([0.095] * 10, k=40)]
-    refused = 0
-    for task in tasks:
-        try:
-            quick = operation(task, budget(quick=True)).outcome
-        except NotQuickError:
-            refused += 1
-            continue
-        slow = operation(task, budget()).outcome
-        assert (quick.status, quick.loss, str(quick.ranking)) == (slow.status, slow.loss, str(slow.ranking))
-    assert 0 < refused < len(tasks) / 2
+    long = 0
+    for task in [*tasks, cases.disjoint_floors([0.095] * 10, k=40)]:
+        long += next(solve(task, spent := budget()), "finished") is None
+        assert spent.effort_spent < 2 * solving.GLANCE
+    assert 0 < long < len(tasks) * 3 / 4
 
 
 def test_cp_sat_is_never_quick():
-    with pytest.raises(NotQuickError):
-        solve(cases.random_task(0), budget(solver="cp-sat", quick=True))
+    assert next(solve(cases.random_task(0), budget(solver="cp-sat")), "finished") is None
 
 
 def test_a_solve_outlives_its_worker_and_frees_the_next_when_cancelled(pool):
     endless = budget(solver="cp-sat", pool=pool)
     with ThreadPoolExecutor(1) as threads:
-        solving_it = threads.submit(solve, cases.disjoint_floors([0.5, 0.5], k=30), endless)
+        solving_it = threads.submit(finish, solve(cases.disjoint_floors([0.5, 0.5], k=30), endless))
         wait_until(lambda: pool.running)
         os.kill(victim := pool.pids[0], signal.SIGKILL)
         wait_until(lambda: pool.pids not in ([], [victim]) and pool.running)

@@ -8,29 +8,26 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache, partial
 from importlib.metadata import version
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
-from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Lifespan
 from uvicorn.config import STARTUP_FAILURE
 
-from fairslate.api import status
-from fairslate.api.endpoints import ENDPOINTS
-from fairslate.api.gateway import EXCHANGE, Gateway
-from fairslate.api.messages import Answer
-from fairslate.api.openapi import specification
-from fairslate.api.pages import routes as playground
-from fairslate.api.resource import Resource
-from fairslate.api.settings import Settings, read_settings
+from fairslate.api.lanes import Lanes
+from fairslate.api.pages import routes as pages
+from fairslate.api.routes import collections, lists, policies, spec, status
+from fairslate.api.settings import read_settings
 from fairslate.api.telemetry import logs
 from fairslate.api.telemetry.metrics import Metrics
-from fairslate.api.transport import problems, spool
-from fairslate.api.worker import Worker
-from fairslate.catalog.pace import keep_this_thread_quick
-from fairslate.domain.errors import BadRequestError, FairslateError, NotFoundError, quoted
+from fairslate.api.transport import spool
+from fairslate.api.transport.gateway import Gateway
+from fairslate.api.transport.problems import as_problem
+from fairslate.domain.errors import FairslateError
 from fairslate.execution.pool import exit_with_parent
 
 DESCRIPTION = """Reranks recommendations so that every group gets its promised share of exposure, and predicts
@@ -46,14 +43,13 @@ def create_app() -> ASGIApp:
     settings = read_settings()
     logs.start(settings.log_level)
     exit_with_parent()
-    worker, metrics = Worker(settings), Metrics()
-    app = routed_app(worker, metrics)
-    resources = [route.endpoint for route in app.routes if isinstance(route, Route)]
-    shortcuts = {each.path: each for each in resources if isinstance(each, Resource) and "{" not in each.path}
-    return Gateway(app, shortcuts, metrics, settings.log_level in ("debug", "info"))
+    metrics = Metrics()
+    app = routed_app(lambda _: _lifespan(Lanes(settings), metrics))
+    return Gateway(app, lists.SHORTCUTS, metrics, settings.log_level in ("debug", "info"))
 
 
-def routed_app(worker: Worker, metrics: Metrics) -> FastAPI:
+def routed_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
+    failures = (HTTPException, RequestValidationError, ClientDisconnect, FairslateError, Exception)
     app = FastAPIOffline(
         title="fairslate",
         version=version("fairslate"),
@@ -61,56 +57,37 @@ def routed_app(worker: Worker, metrics: Metrics) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         swagger_ui_parameters={"tryItOutEnabled": True, "displayRequestDuration": True, "validatorUrl": None},
-        exception_handlers={HTTPException: _as_problem, FairslateError: _as_problem, Exception: _as_problem},
-        lifespan=lambda _: _lifespan(worker, metrics),
+        openapi_tags=[{"name": name, "description": description} for name, description in spec.TAGS.items()],
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+        exception_handlers=dict.fromkeys(failures, as_problem),
+        lifespan=lifespan,
     )
-    for path in dict.fromkeys(endpoint.path for endpoint in ENDPOINTS):
-        endpoints = {endpoint.method: endpoint for endpoint in ENDPOINTS if endpoint.path == path}
-        app.router.routes.append(Route(path, Resource(path, endpoints, worker)))
-    app.include_router(status.router(worker, metrics))
-    playground.mount(app)
-    app.openapi = cache(partial(specification, app))  # type: ignore[method-assign]
+    for resource in lists, collections, policies:
+        app.include_router(resource.router, dependencies=spec.KEYED, responses=spec.errors(401, 404, 422, 503))
+    app.include_router(status.router)
+    pages.mount(app)
+    app.openapi = cache(partial(spec.specification, app))  # type: ignore[method-assign]
     return app
 
 
-async def _as_problem(request: Request, error: Exception) -> ASGIApp:
-    exchange = request.scope[EXCHANGE]
-    answer: Answer
-    if not isinstance(error, HTTPException):
-        answer = exchange.failure(error)
-    elif error.status_code == 405:
-        answer = problems.wrong_method(request.method, (error.headers or {}).get("Allow", "GET, HEAD"))
-    elif error.status_code == 404:
-        path = quoted(request.scope["path"])
-        answer = problems.refusal(NotFoundError(f"there is nothing at {path}; /docs lists what there is"))
-    else:
-        answer = problems.refusal(BadRequestError(error.detail))
-
-    async def respond(scope: Scope, receive: Receive, send: Send) -> None:
-        await exchange.reply(answer)
-
-    return respond
-
-
 @asynccontextmanager
-async def _lifespan(worker: Worker, metrics: Metrics) -> AsyncIterator[None]:
+async def _lifespan(lanes: Lanes, metrics: Metrics) -> AsyncIterator[dict[str, Any]]:
     """The port opens at once, so that /health answers while the worker warms up."""
-    keep_this_thread_quick()
-    threading.Thread(target=_start, args=(worker,), name="start", daemon=True).start()
-    gauges = asyncio.create_task(_keep_gauges_current(worker, metrics))
+    threading.Thread(target=_start, args=(lanes,), name="start", daemon=True).start()
+    gauges = asyncio.create_task(_keep_gauges_current(lanes, metrics))
     try:
-        yield
+        yield {"lanes": lanes, "metrics": metrics}
     finally:
         gauges.cancel()
-        worker.close()
+        lanes.close()
         logs.finish()
 
 
-def _start(worker: Worker) -> None:
-    settings: Settings = worker.settings
+def _start(lanes: Lanes) -> None:
     try:
-        spool.remove_abandoned(settings.run_dir)
-        worker.start()
+        spool.remove_abandoned(lanes.settings.run_dir)
+        lanes.start()
     except Exception as error:
         _give_up(error)
     _log.info("ready")
@@ -122,8 +99,8 @@ def _give_up(error: Exception) -> NoReturn:
     os._exit(STARTUP_FAILURE)  # which also tells uvicorn's supervisor not to try again
 
 
-async def _keep_gauges_current(worker: Worker, metrics: Metrics) -> None:
+async def _keep_gauges_current(lanes: Lanes, metrics: Metrics) -> None:
     """For a scrape that another worker answers."""
     while True:
-        status.set_gauges(worker, metrics)
+        status.set_gauges(lanes, metrics)
         await asyncio.sleep(GAUGE_SECONDS)

@@ -2,6 +2,7 @@
 
 import gc
 import signal
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -18,21 +19,18 @@ def start_web_worker() -> "ASGIApp":
     return create_app()
 
 
-def start_helper(since: float) -> None:
-    _start_pool_process()
-    from fairslate.api import helper
-
-    helper.start(since)
+def start_bulk_process(since: float) -> None:
+    _start_pool_process(since, ("prediction", "search"))
+    import_module("fairslate.api.jobs").open_process()
 
 
-def start_solver() -> None:
-    _start_pool_process()
-    from fairslate.solver.solve import warm_up_cp_sat
-
-    warm_up_cp_sat()
+def start_solver_process(since: float) -> None:
+    _start_pool_process(since, ("search",))
+    import_module("fairslate.solver.cp_sat")
 
 
-def _start_pool_process() -> None:
+def _start_pool_process(since: float, kernels: tuple[str, ...]) -> None:
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     # A supervisor may signal the whole process group, while the web worker still needs its children to drain.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    import_module("fairslate.api.warm_up").warm_up(since, kernels)

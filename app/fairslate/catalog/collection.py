@@ -1,6 +1,6 @@
 """One version of a collection, as requests see it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -39,6 +39,8 @@ class Collection:
         self.analyse = analyser(language)
         base, changes = index
         self.size = len(base) + (len(changes.delta) - len(changes.dead) if changes else 0)
+        # The first use of an attribute or a group takes a pass over all items, whose result the table keeps.
+        self.used: set[Hashable] = set()
 
     @classmethod
     def of(
@@ -70,6 +72,12 @@ class Collection:
         if changes and len(changes.delta):
             return first, Part(changes.delta, len(base), self.live[len(base) :], None)
         return (first,)
+
+    @cached_property
+    def mean_length(self) -> float:
+        """Of the items' texts, in terms."""
+        tokens = sum(int(part.segment.lengths.sum(where=part.live)) for part in self.parts)
+        return tokens / self.size if tokens else 1.0
 
     def rows_of(self, ids: Sequence[ItemId]) -> Ints:
         """The table's row for each id, or -1."""

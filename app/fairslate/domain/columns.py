@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 Mask = NDArray[np.bool_]
 Positions = NDArray[np.integer[Any]]
 Cell = tuple[str, ...]
+Numbers = tuple[NDArray[np.float64], Positions]
 
 
 def text_of(value: object) -> str:
@@ -50,12 +51,12 @@ class Column:
 
     __slots__ = ("_folded", "_holders", "_numbers", "cells", "codes")
 
-    def __init__(self, codes: NDArray[np.int32], cells: Sequence[Cell]) -> None:
+    def __init__(self, codes: NDArray[np.int32], cells: Sequence[Cell], numbers: Numbers | None = None) -> None:
         self.codes = codes
         self.cells = cells
         self._holders: dict[str, list[int]] | None = None
         self._folded: dict[str, str] | None = None
-        self._numbers: tuple[NDArray[np.float64], Positions] | None = None
+        self._numbers = numbers
 
     @classmethod
     def blank(cls, size: int) -> "Column":
@@ -83,11 +84,7 @@ class Column:
     def holders(self) -> dict[str, list[int]]:
         """For each value, the codes of the cells that hold it."""
         if self._holders is None:
-            holders: dict[str, list[int]] = {}
-            for code, cell in enumerate(self.cells):
-                for value in cell:
-                    holders.setdefault(value, []).append(code)
-            self._holders = holders
+            self._holders = self._find_holders()
         return self._holders
 
     def near(self, value: str) -> str | None:
@@ -115,7 +112,7 @@ class Column:
         np.fmax.at(largest, codes, numbers)
         return largest
 
-    def numbers(self) -> tuple[NDArray[np.float64], Positions]:
+    def numbers(self) -> Numbers:
         """Each value of each cell as a number (NaN where it is none), and the code of its cell."""
         if self._numbers is None:
             numbers = np.array(list(map(_number_of, chain.from_iterable(self.cells))), np.float64)
@@ -169,6 +166,13 @@ class Column:
             return other
         filled = np.where(other.codes, other.codes + len(self.cells), 0)
         return Column(np.where(self.codes, self.codes, filled), [*self.cells, *other.cells])
+
+    def _find_holders(self) -> dict[str, list[int]]:
+        holders: dict[str, list[int]] = {}
+        for code, cell in enumerate(self.cells):
+            for value in cell:
+                holders.setdefault(value, []).append(code)
+        return holders
 
     def _widths(self) -> NDArray[np.int64]:
         return np.fromiter(map(len, self.cells), np.int64, len(self.cells))

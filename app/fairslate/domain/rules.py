@@ -1,14 +1,14 @@
-"""The rules that a list can be asked to meet."""
+"""The rules that a list can be asked to meet. Only the compiler and the checker ask which type a rule is."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from itertools import product
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
 from fairslate.domain.errors import InvalidRequestError, quoted
 from fairslate.domain.items import ItemId
-from fairslate.domain.limits import Limits
 from fairslate.domain.schema import Name, Names, Schema
 
 SLACK = 1e-9  # of the total exposure: by this much an exposure rule may be missed and still hold
@@ -18,7 +18,17 @@ Amount = Annotated[int, Field(ge=0, le=10**9)]
 Rank = Annotated[int, Field(ge=1, le=10**9)]
 
 
+class ExposureFloor(NamedTuple):
+    """Each of `groups` (None: each value of `by`) gets `alpha` of each rival's exposure, or without rivals of all."""
+
+    alpha: float
+    groups: list[str] | None
+    rivals: list[str]
+
+
 class Rule(Schema):
+    idle_alpha: ClassVar[float | None] = None  # the alpha that asks for nothing; None for a rule without an alpha
+
     type: str
     name: Name | None = Field(None, description="Stands for this constraint in the report and in `conflict`.")
     priority: int = Field(0, ge=-(10**9), le=10**9, description="When relaxing, higher priorities are served first.")
@@ -26,6 +36,66 @@ class Rule(Schema):
     if_absent: Literal["error", "skip"] = Field(
         "error", description="Whether a floor, protected group or pin with no candidate is infeasible or skipped."
     )
+
+    @property
+    @abstractmethod
+    def group_names(self) -> list[str]:
+        """The groups that it mentions by name."""
+
+    @property
+    @abstractmethod
+    def is_floor(self) -> bool:
+        """Whether it asks for at least so much of its groups."""
+
+    @abstractmethod
+    def subjects(self) -> Sequence[object]:
+        """What each of its parts is about: a group, a pair, an attribute or an id."""
+
+    @property
+    def size(self) -> int:
+        """How many constraints it counts as. A floor with `by` adds its values once they are known."""
+        return len(self.subjects())
+
+    @property
+    def attribute(self) -> str | None:
+        """The attribute of which each value is a group."""
+        return None
+
+    @property
+    def floored_attribute(self) -> str | None:
+        """The same for a floor, which makes a constraint of each of the values."""
+        return self.attribute if self.is_floor else None
+
+    @property
+    def exposure_floor(self) -> ExposureFloor | None:
+        return None
+
+    @property
+    def reach(self) -> int:
+        """How many ranks in a row it looks at, where those may reach back into earlier pages."""
+        return 0
+
+    @property
+    def placement(self) -> tuple[ItemId, int] | None:
+        """The id that it puts at a rank, and that rank."""
+        return None
+
+    def withheld(self, last_rank: float) -> tuple[Sequence[str], Sequence[ItemId]] | None:
+        """The groups and ids that it keeps off a page which ends at that rank."""
+        return None
+
+    def single_parts(self) -> list[Self]:
+        """The same rule as one for each of its subjects."""
+        return [self]
+
+    def name_for(self, subject: object) -> str:
+        """What the report and `conflict` call the part about one subject."""
+        return self.name or (self.type if subject is None else f"{self.type}:{subject}")
+
+    @property
+    def label(self) -> str:
+        """That name, for a rule of a single part."""
+        return self.name_for(self.subjects()[0])
 
 
 class GroupRule(Rule):
@@ -38,25 +108,71 @@ class GroupRule(Rule):
             raise ValueError("give either groups or by")
         return self
 
+    @property
+    def group_names(self) -> list[str]:
+        return self.groups or []
+
+    @property
+    def attribute(self) -> str | None:
+        return self.by
+
+    def subjects(self) -> Sequence[object]:
+        return self.groups or [self.by]
+
+    def single_parts(self) -> list[Self]:
+        return [self.model_copy(update={"groups": [group]}) for group in self.groups] if self.groups else [self]
+
 
 class MinimumExposure(GroupRule):
     """Each group gets at least `alpha` of the total exposure."""
 
+    idle_alpha = 0.0
+    is_floor: ClassVar[bool] = True
+
     type: Literal["ME"]
     alpha: Alpha
+
+    @property
+    def exposure_floor(self) -> ExposureFloor:
+        return ExposureFloor(self.alpha, self.groups, [])
 
 
 class RelativeExposure(Rule):
     """Each protected group gets at least `alpha` times the exposure of each non-protected group."""
+
+    idle_alpha = 0.0
+    is_floor: ClassVar[bool] = True
 
     type: Literal["RE"]
     protected: Names
     non_protected: Names
     alpha: Alpha
 
+    @property
+    def group_names(self) -> list[str]:
+        return self.protected + self.non_protected
+
+    @property
+    def exposure_floor(self) -> ExposureFloor:
+        return ExposureFloor(self.alpha, self.protected, self.non_protected)
+
+    @property
+    def size(self) -> int:
+        return len(self.protected) * len(self.non_protected)
+
+    def subjects(self) -> Sequence[object]:
+        return [f"{one}/{other}" for one in self.protected for other in self.non_protected]
+
+    def single_parts(self) -> list[Self]:
+        pairs = product(self.protected, self.non_protected)
+        return [self.model_copy(update={"protected": [one], "non_protected": [other]}) for one, other in pairs]
+
 
 class MaximumExposure(GroupRule):
     """Each group gets at most `alpha` of the total exposure."""
+
+    idle_alpha = 1.0
+    is_floor: ClassVar[bool] = False
 
     type: Literal["max_exposure"]
     alpha: Alpha
@@ -78,25 +194,50 @@ class Count(GroupRule):
             raise ValueError(f"min {self.min} is above max {self.max}")
         return self
 
+    @property
+    def is_floor(self) -> bool:
+        return bool(self.min)
+
 
 class Spacing(GroupRule):
     """No `window` consecutive ranks hold more than `max` items of one group."""
+
+    is_floor: ClassVar[bool] = False
 
     type: Literal["spacing"]
     window: Rank
     max: Amount = 1
 
+    @property
+    def reach(self) -> int:
+        return self.window
+
 
 class Pin(Rule):
     """This candidate stands at this rank, counted from the first page."""
+
+    group_names: ClassVar[list[str]] = []
+    is_floor: ClassVar[bool] = False
 
     type: Literal["pin"]
     id: ItemId
     rank: Rank
 
+    @property
+    def placement(self) -> tuple[ItemId, int]:
+        return self.id, self.rank
+
+    def subjects(self) -> Sequence[object]:
+        return [self.id]
+
+    def withheld(self, last_rank: float) -> tuple[Sequence[str], Sequence[ItemId]] | None:
+        return ([], [self.id]) if self.rank > last_rank else None
+
 
 class Exclude(Rule):
     """No item of these groups, or with these ids, appears. Never relaxed."""
+
+    is_floor: ClassVar[bool] = False
 
     type: Literal["exclude"]
     groups: Annotated[list[Name], Field(fail_fast=True)] | None = None
@@ -108,6 +249,16 @@ class Exclude(Rule):
             raise ValueError("give groups or ids")
         return self
 
+    @property
+    def group_names(self) -> list[str]:
+        return self.groups or []
+
+    def subjects(self) -> Sequence[object]:
+        return [None]
+
+    def withheld(self, last_rank: float) -> tuple[Sequence[str], Sequence[ItemId]]:
+        return self.group_names, self.ids or []
+
 
 Constraint = Annotated[
     MinimumExposure | RelativeExposure | MaximumExposure | Count | Spacing | Pin | Exclude,
@@ -115,71 +266,15 @@ Constraint = Annotated[
 ]
 
 
-def group_names(rule: Constraint) -> list[str]:
-    """The groups that a rule mentions by name."""
-    if rule.type == "RE":
-        return rule.protected + rule.non_protected
-    return [] if rule.type == "pin" else rule.groups or []
-
-
-def attribute_of(rule: Constraint) -> str | None:
-    return None if rule.type == "RE" or rule.type == "pin" or rule.type == "exclude" else rule.by
-
-
-def floored_attribute(rule: Constraint) -> str | None:
-    """The `by` of a floor, which makes a constraint of each of that attribute's values."""
-    return rule.by if rule.type == "ME" or (rule.type == "count" and rule.min) else None
-
-
-def name_of(rule: Rule, subject: object = None) -> str:
-    """What the report and `conflict` call the part of a rule that is about one group, pair, attribute or id."""
-    return rule.name or (rule.type if subject is None else f"{rule.type}:{subject}")
-
-
-def size_of(rule: Constraint) -> int:
-    """How many constraints a rule counts as. A floor with `by` adds its values once they are known."""
-    if rule.type == "RE":
-        return len(rule.protected) * len(rule.non_protected)
-    return 1 if rule.type == "pin" or rule.type == "exclude" or not rule.groups else len(rule.groups)
-
-
-def enforce_constraint_limit(rules: Sequence[Constraint], limits: Limits) -> None:
-    limits.enforce("max_constraints", sum(map(size_of, rules)), "constraints, counting each group and RE pair")
-    for place, rule in enumerate(rules):
-        if rule.type == "spacing":
-            limits.enforce("max_k", rule.window, f"constraints[{place}].window")
-
-
-def refuse_clashing_pins(rules: Sequence[Constraint]) -> None:
-    by_rank: dict[int, Pin] = {}
-    by_id: dict[str, Pin] = {}
-    for pin in rules:
-        if pin.type != "pin":
-            continue
-        if str((rival := by_rank.setdefault(pin.rank, pin)).id) != str(pin.id):
+def refuse_clashing_pins(rules: Sequence[Rule]) -> None:
+    id_at: dict[int, ItemId] = {}
+    rank_of: dict[str, int] = {}
+    for item_id, rank in filter(None, [rule.placement for rule in rules]):
+        if str(rival := id_at.setdefault(rank, item_id)) != str(item_id):
             raise InvalidRequestError(
-                f"constraints: two pins on rank {pin.rank}, for the ids {quoted(rival.id)} and {quoted(pin.id)}"
+                f"constraints: two pins on rank {rank}, for the ids {quoted(rival)} and {quoted(item_id)}"
             )
-        if (twin := by_id.setdefault(str(pin.id), pin)).rank != pin.rank:
+        if (other := rank_of.setdefault(str(item_id), rank)) != rank:
             raise InvalidRequestError(
-                f"constraints: two pins for the id {quoted(pin.id)}, on the ranks {twin.rank} and {pin.rank}"
+                f"constraints: two pins for the id {quoted(item_id)}, on the ranks {other} and {rank}"
             )
-
-
-def single_parts(rule: Constraint) -> list[Constraint]:
-    """The same rule as one for each of its named groups or pairs."""
-    if isinstance(rule, RelativeExposure):
-        pairs = product(rule.protected, rule.non_protected)
-        return [rule.model_copy(update={"protected": [one], "non_protected": [other]}) for one, other in pairs]
-    if isinstance(rule, GroupRule) and rule.groups:
-        return [rule.model_copy(update={"groups": [group]}) for group in rule.groups]
-    return [rule]
-
-
-def subject_of(part: Constraint) -> object:
-    """What `name_of` takes for one of the `single_parts`."""
-    if isinstance(part, RelativeExposure):
-        return f"{part.protected[0]}/{part.non_protected[0]}"
-    if isinstance(part, GroupRule):
-        return part.groups[0] if part.groups else part.by
-    return part.id if isinstance(part, Pin) else None

@@ -1,9 +1,10 @@
 """The clock limit of one request."""
 
+import math
 import time
-from copy import copy
 
 import numpy as np
+from numpy.typing import NDArray
 
 
 class Deadline:
@@ -11,18 +12,16 @@ class Deadline:
 
     __slots__ = ("at", "flag")
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float = math.inf, flag: NDArray[np.bool_] | None = None) -> None:
         self.at = time.monotonic() + seconds
-        self.flag = np.zeros(1, np.bool_)  # compiled code has no clock, so it polls this
+        self.flag = np.zeros(1, np.bool_) if flag is None else flag  # compiled code polls this
 
     def remaining(self) -> float:
         return 0.0 if self.flag[0] else max(0.0, self.at - time.monotonic())
 
-    def earlier_by(self, seconds: float) -> "Deadline":
-        """It is cancelled along with this one."""
-        earlier = copy(self)
-        earlier.at -= seconds
-        return earlier
+    def within(self, seconds: float) -> "Deadline":
+        """A deadline so many seconds from now, which is cancelled along with this one."""
+        return Deadline(seconds, self.flag)
 
     def cancel(self) -> None:
         self.flag[0] = True

@@ -12,17 +12,15 @@ from fairslate.domain.errors import OverloadedError
 class Lane:
     """`with lane:` holds a place in it, or refuses at once. Only the event loop's thread may use it."""
 
-    __slots__ = ("_admitted", "_capacity", "_setting", "_turns", "name", "queued", "running")
-
-    def __init__(self, name: str, width: int, queue: int, setting: str) -> None:
-        self.name, self._setting, self._capacity = name, setting, width + queue
+    def __init__(self, name: str, width: int, queue: int) -> None:
+        self.name, self.places = name, width + queue
         self._turns = asyncio.Semaphore(width)
         self._admitted = self.queued = self.running = 0
 
     def __enter__(self) -> None:
-        if self._admitted >= self._capacity:
+        if self._admitted >= self.places:
             raise OverloadedError(
-                f"the {self.name} lane is full with {self._capacity} requests (FAIRSLATE_{self._setting.upper()})"
+                f"the {self.name} lane is full with {self.places} requests (FAIRSLATE_{self.name.upper()}_QUEUE)"
             )
         self._admitted += 1
 

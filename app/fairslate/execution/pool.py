@@ -6,6 +6,7 @@ A crash costs one job and one process. The standard executors lose every job wit
 import atexit
 import contextlib
 import logging
+import math
 import multiprocessing
 import os
 import queue
@@ -49,8 +50,8 @@ class Pool:
     def __init__(self, workers: int, queue_size: int, warm_up: Callable[[], object] | None = None) -> None:
         self._size, self._queue_size, self._warm_up = workers, queue_size, warm_up
         self._changed = threading.Condition()
-        self._workers: set[_Worker] = set()
-        self._idle: list[_Worker] = []
+        self._workers: set[_Process] = set()
+        self._idle: list[_Process] = []
         self._waiting: deque[object] = deque()
         self._started = self._running = 0
         self._closed = False
@@ -91,13 +92,14 @@ class Pool:
             self._changed.notify_all()
             self._changed.wait_for(lambda: not self._workers, 5)
 
-    def run(self, function: Callable[..., T], *args: Any, deadline: Deadline) -> T:
+    def run(self, function: Callable[..., T], *args: Any, deadline: Deadline, patience: float = math.inf) -> T:
         """Return `function(*args, deadline)` from a worker, or raise what it raised.
 
-        Cancelling the deadline here cancels the worker's copy. A job that then goes on is killed.
+        Cancelling the deadline here cancels the worker's copy. A job that then goes on is killed. `patience` is
+        the most seconds to wait for a free worker.
         """
         self.start()
-        worker = self._acquire(deadline)
+        worker = self._acquire(deadline.within(min(patience, deadline.remaining())))
         reusable = False
         try:
             failed, value = worker.call(function, args, deadline)
@@ -108,16 +110,16 @@ class Pool:
             raise value
         return value  # type: ignore[no-any-return]
 
-    def _acquire(self, deadline: Deadline) -> "_Worker":
+    def _acquire(self, deadline: Deadline) -> "_Process":
         ticket = object()
         with self._changed:
             if self._running + len(self._waiting) >= self._size + self._queue_size:
-                raise OverloadedError(f"All {self._size} pool workers are busy and {self.queued} jobs are waiting.")
+                raise OverloadedError(f"all {self._size} processes are busy and {self.queued} jobs are waiting")
             self._waiting.append(ticket)
             try:
                 while not self._closed:
                     if not (remaining := deadline.remaining()):
-                        raise PoolTimeoutError("The time ran out while waiting for a pool worker.")
+                        raise PoolTimeoutError("the time ran out in the queue for a process")
                     if self._idle and self._waiting[0] is ticket:
                         self._running += 1
                         return self._idle.pop()
@@ -127,7 +129,7 @@ class Pool:
                 self._waiting.remove(ticket)
                 self._changed.notify_all()
 
-    def _release(self, worker: "_Worker", reusable: bool) -> None:
+    def _release(self, worker: "_Process", reusable: bool) -> None:
         with self._changed:
             self._running -= 1
             if reusable and worker in self._workers:
@@ -139,13 +141,13 @@ class Pool:
     def _keep_one_alive(self) -> None:
         while not self._closed:
             try:
-                self._supervise(_Worker(self._warm_up))
+                self._supervise(_Process(self._warm_up))
             except (EOFError, OSError):
                 if not self._closed:
                     logger.exception("A pool worker failed to start.")
                     time.sleep(RESTART_SECONDS)
 
-    def _supervise(self, worker: "_Worker") -> None:
+    def _supervise(self, worker: "_Process") -> None:
         """Offer a worker once it is warm, and return when it has died."""
         try:
             with self._changed:
@@ -167,7 +169,7 @@ class Pool:
                 self._changed.notify_all()
 
 
-class _Worker:
+class _Process:
     def __init__(self, warm_up: Callable[[], object] | None) -> None:
         context = multiprocessing.get_context("spawn")  # a fork would copy locks that other threads hold
         self.connection, theirs = context.Pipe()

@@ -1,6 +1,6 @@
 """Groupings are laid out once for a version of a collection, and then serve every query."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from hashlib import blake2b
 from weakref import WeakKeyDictionary
 
@@ -17,41 +17,27 @@ MOST_GROUPINGS = 32  # callers choose the groups, so only so many are remembered
 MOST_ROWS_IN_GROUPINGS = 8_000_000
 
 
-class _Statistics:
-    """Holds no reference to its collection, so that it goes when that version does."""
-
-    def __init__(self, collection: Collection) -> None:
-        tokens = sum(int(part.segment.lengths.sum(where=part.live)) for part in collection.parts)
-        self.mean_length = tokens / collection.size if tokens else 1.0
-        self.groupings: dict[Hashable, Grouping] = {}
-
-
-_statistics: WeakKeyDictionary[Collection, _Statistics] = WeakKeyDictionary()
+_groupings: WeakKeyDictionary[Collection, dict[Hashable, Grouping]] = WeakKeyDictionary()
 
 
 class Layouts:
-    """Finds or builds a request's groupings. `before_building` is called before work that grows with the items."""
+    """Finds or builds a request's groupings. Building is work that grows with the items."""
 
-    def __init__(
-        self, collection: Collection, definitions: Definitions, limits: Limits, before_building: Callable[[], None]
-    ) -> None:
+    def __init__(self, collection: Collection, definitions: Definitions, limits: Limits) -> None:
         self.collection = collection
         self._definitions = definitions
         self.limits = limits
-        self._before_building = before_building
-        statistics = _statistics.get(collection)
-        if statistics is None:
-            before_building()
-            statistics = _statistics[collection] = _Statistics(collection)
-        self.mean_length = statistics.mean_length
-        self._known = statistics.groupings
+        self._known = _groupings.setdefault(collection, {})
+
+    def has(self, attribute: str | None, names: list[str]) -> bool:
+        """Whether the grouping by that attribute, or else of those names, is laid out already."""
+        return (self._key(names) if attribute is None else (attribute, True)) in self._known
 
     def by(self, attribute: str, with_unknown: bool = True) -> Grouping:
         """One group for each value in use and, if some items have none, the group `unknown`."""
         key = attribute, with_unknown
         if grouping := self._known.get(key):
             return grouping
-        self._before_building()
         column = self._resolver().column(attribute)
         values = self.collection.table.values_of(attribute)
         name_of: dict[str | None, str] = {value: value for value in values}
@@ -63,10 +49,9 @@ class Layouts:
 
     def named(self, names: list[str]) -> Grouping:
         names = list(dict.fromkeys(names))
-        key = blake2b(repr((names, self._definitions)).encode()).digest()  # Definitions may list a million ids.
+        key = self._key(names)
         if grouping := self._known.get(key):
             return grouping
-        self._before_building()
         self.limits.enforce("max_predicted_groups", len(names), "groups")
         groups = self._resolver()
         if (attribute := _only_attribute(names, groups)) is not None:  # Then its histograms serve these groups too.
@@ -74,6 +59,10 @@ class Layouts:
             return self._remember(key, by_values(self.collection, attribute, name_of))
         self.limits.enforce("max_prediction_size", groups.size_of(names) * self.collection.size, "items x groups")
         return self._remember(key, of_members(self.collection, names, map(groups.members, names), self.limits))
+
+    def _key(self, names: list[str]) -> bytes:
+        """A digest, as definitions may list a million ids."""
+        return blake2b(repr((list(dict.fromkeys(names)), self._definitions)).encode()).digest()
 
     def _resolver(self) -> Groups:
         table = self.collection.table

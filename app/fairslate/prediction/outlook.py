@@ -6,53 +6,40 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fairslate.catalog.index.arrays import Longs, Mask
-from fairslate.domain.rules import (
-    SLACK,
-    Constraint,
-    Exclude,
-    MinimumExposure,
-    RelativeExposure,
-    group_names,
-    name_of,
-)
+from fairslate.domain.rules import SLACK, Constraint, ExposureFloor
 from fairslate.prediction.grouping import Grouping
 from fairslate.prediction.kernels import Floats
 from fairslate.prediction.layouts import Layouts
 from fairslate.prediction.sketch import Ranking
 from fairslate.wire.prediction import GroupOutlook
 
-Floor = MinimumExposure | RelativeExposure
 
-
-def floors_of(constraints: Sequence[Constraint]) -> list[Floor]:
-    return [rule for rule in constraints if isinstance(rule, Floor)]
-
-
-def named_groups(floors: Sequence[Floor]) -> list[str]:
-    return [name for rule in floors for name in group_names(rule)]
+def named_groups(constraints: Sequence[Constraint]) -> list[str]:
+    return [name for rule in constraints if rule.exposure_floor for name in rule.group_names]
 
 
 def outlook(
     ranking: Ranking, layouts: Layouts, constraints: Sequence[Constraint], k: int, weights: Floats
 ) -> list[GroupOutlook]:
     """One entry for each ME group and each protected RE group. `weights` are those of the final list."""
-    floors = floors_of(constraints)
     usable = _not_excluded(ranking, layouts, constraints)
     supplies: dict[str | None, Supply] = {}
     entries: list[GroupOutlook] = []
-    for rule in floors:
-        by = rule.by if isinstance(rule, MinimumExposure) else None
+    for rule in constraints:
+        if (floor := rule.exposure_floor) is None:
+            continue
+        by = rule.attribute
         if by not in supplies:
-            grouping = layouts.named(named_groups(floors)) if by is None else layouts.by(by, with_unknown=False)
+            grouping = layouts.named(named_groups(constraints)) if by is None else layouts.by(by, with_unknown=False)
             supplies[by] = Supply(ranking, grouping, usable, k)
         supply = supplies[by]
-        for name, fewest in _needs(rule, supply, weights):
+        for name, fewest in _needs(floor, supply, weights):
             group = name if by is None else f"{by}={name}"
-            needed = fewest if rule.alpha else 0  # as in /rerank, where such a floor holds even for an absent group
+            needed = fewest if floor.alpha else 0  # as in /rerank, where such a floor holds even for an absent group
             depth = supply.depth_for(name, needed) if needed else 1
             entries.append(
                 {
-                    "constraint": name_of(rule, group),
+                    "constraint": rule.name_for(group),
                     "group": group,
                     "needed": needed,
                     "expected_count": supply.counts[name],
@@ -64,23 +51,23 @@ def outlook(
     return entries
 
 
-def _needs(rule: Floor, supply: "Supply", weights: Floats) -> Iterator[tuple[str, int]]:
-    if isinstance(rule, MinimumExposure):
-        needed = needed_for_share(weights, rule.alpha)
-        yield from ((name, needed) for name in dict.fromkeys(rule.groups or supply.counts))
+def _needs(floor: ExposureFloor, supply: "Supply", weights: Floats) -> Iterator[tuple[str, int]]:
+    if not floor.rivals:
+        needed = needed_for_share(weights, floor.alpha)
+        yield from ((name, needed) for name in dict.fromkeys(floor.groups or supply.counts))
         return
-    rivals = np.array([supply.counts[name] for name in dict.fromkeys(rule.non_protected)])
-    for name in dict.fromkeys(rule.protected):
+    rivals = np.array([supply.counts[name] for name in dict.fromkeys(floor.rivals)])
+    for name in dict.fromkeys(floor.groups or ()):
         bystanders = supply.total - supply.counts[name] - rivals.sum()
-        yield name, needed_for_ratio(weights, rule.alpha, rivals, bystanders)
+        yield name, needed_for_ratio(weights, floor.alpha, rivals, bystanders)
 
 
 def _not_excluded(ranking: Ranking, layouts: Layouts, constraints: Sequence[Constraint]) -> Mask:
-    exclusions = [rule for rule in constraints if isinstance(rule, Exclude)]
+    exclusions = [withheld for rule in constraints if (withheld := rule.withheld(math.inf))]
     usable = np.ones(len(ranking.rows), np.bool_)
-    if ids := [item for rule in exclusions for item in rule.ids or ()]:
+    if ids := [item for _, ids in exclusions for item in ids]:
         usable &= ~np.isin(ranking.rows, layouts.collection.rows_of(ids))
-    if names := [name for rule in exclusions for name in rule.groups or ()]:
+    if names := [name for groups, _ in exclusions for name in groups]:
         usable[layouts.named(names).pairs(ranking.rows)[0]] = False
     return usable
 

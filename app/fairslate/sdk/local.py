@@ -11,6 +11,7 @@ from fairslate import extras
 from fairslate.domain.candidates import CandidateColumns, Candidates
 from fairslate.domain.errors import InvalidRequestError
 from fairslate.domain.limits import Limits
+from fairslate.execution.work import finish
 from fairslate.sdk.arguments import (
     CandidatesLike,
     Fields,
@@ -25,8 +26,7 @@ from fairslate.sdk.arguments import (
 from fairslate.service import audit as audit_service
 from fairslate.service import frontier as frontier_service
 from fairslate.service import rerank as rerank_service
-from fairslate.service.runtime import Runtime
-from fairslate.service.warm import warm_runtime
+from fairslate.service.runtime import Runtime, warm_runtime
 from fairslate.wire.bodies import decode_frontier, decode_options, decode_rerank
 from fairslate.wire.collections import Upload, UploadOptions, decoded_items
 from fairslate.wire.decoding import validated
@@ -91,7 +91,7 @@ def rerank(
     and `attributes`, which may be arrays.
     """
     request = _request(candidates, fields, limits)
-    return rerank_service.rerank(request, warm_runtime(limits), _snapshot(collection))
+    return finish(rerank_service.rerank(request, warm_runtime(limits), _snapshot(collection)))
 
 
 def audit(
@@ -103,7 +103,7 @@ def audit(
 ) -> AuditResponse:
     """Report on the candidates in the order given, without solving."""
     request = _request(candidates, fields, limits)
-    return audit_service.audit(request, warm_runtime(limits), _snapshot(collection))
+    return finish(audit_service.audit(request, warm_runtime(limits), _snapshot(collection)))
 
 
 def frontier(
@@ -115,7 +115,7 @@ def frontier(
 ) -> FrontierResponse:
     """The utility kept and the shares reached at each alpha, for one list or for a sample of `requests`."""
     request = decode_frontier(encode_fields(fields, candidates=candidates), limits)
-    return frontier_service.frontier(request, warm_runtime(limits), _snapshot(collection))
+    return finish(frontier_service.frontier(request, warm_runtime(limits), _snapshot(collection)))
 
 
 def predict_exposure(
@@ -127,7 +127,7 @@ def predict_exposure(
     request = decode_prediction(encode_fields(fields, query=query), limits)
     if collection is not None and request.documents is not None:
         raise InvalidRequestError("give either collection or documents, not both")
-    return predict.predict_exposure(request, Runtime(limits), _snapshot(collection))
+    return finish(predict.predict_exposure(request, Runtime(limits), _snapshot(collection)))
 
 
 def rerank_frame(

@@ -19,7 +19,6 @@ from fairslate.domain.rules import (
     RelativeExposure,
     Rule,
     Spacing,
-    name_of,
 )
 from fairslate.service.tally import Tally
 from fairslate.wire.responses import ConstraintReport
@@ -27,29 +26,28 @@ from fairslate.wire.responses import ConstraintReport
 Verdicts = Iterator[ConstraintReport]
 
 
-def check(tally: Tally, *, relaxed: bool = False) -> list[ConstraintReport]:
-    """Report on an engine's list, and stop it if it breaks a rule that it must keep."""
-    page, places = tally.page, tally.place_list
-    available = len(page.ids) if page.eligible is None else int(np.count_nonzero(page.eligible))
-    full = min(page.k, available)
+def check(tally: Tally, *, relaxed: bool = False) -> list[list[ConstraintReport]]:
+    """Report on an engine's list, rule by rule, and stop it if it breaks a rule that it must keep."""
+    plan, places = tally.plan, tally.place_list
+    available = len(plan.ids) if plan.eligible is None else int(np.count_nonzero(plan.eligible))
+    full = min(plan.k, available)
     if len(set(places)) != len(places) or (places and min(places) < 0):
         raise _withheld("distinct candidates")
-    if len(places) > full or (len(places) < full and not page.options.allow_short):
+    if len(places) > full or (len(places) < full and not plan.options.allow_short):
         raise _withheld("k")
-    if page.shown and _shown_again(tally):
+    if plan.shown and _shown_again(tally):
         raise _withheld("shown")
-    reports = []
-    for rule in page.rules:
-        for report in _verdicts(rule, tally):
-            if is_missed(report) and (not relaxed or rule.hard or rule.type == "exclude"):
+    verdicts = [list(_verdicts(rule, tally)) for rule in plan.rules]
+    for rule, reports in zip(plan.rules, verdicts, strict=True):
+        for report in reports if not relaxed or rule.hard or rule.type == "exclude" else ():
+            if is_missed(report):
                 raise _withheld(report["name"])
-            reports.append(report)
-    return reports
+    return verdicts
 
 
 def judge(tally: Tally) -> list[ConstraintReport]:
     """Report on any list."""
-    reports = [report for rule in tally.page.rules for report in _verdicts(rule, tally)]
+    reports = [report for rule in tally.plan.rules for report in _verdicts(rule, tally)]
     if again := _shown_again(tally):
         reports.append(
             {"name": "shown", "type": "shown", "required": 0, "achieved": again, "satisfied": False, "shortfall": 1.0}
@@ -101,7 +99,7 @@ def _relative_exposure(rule: RelativeExposure, tally: Tally) -> Verdicts:
             own, theirs = tally.exposure(tally.ranks(protected)), tally.exposure(tally.ranks(other))
             report = _report(rule, f"{protected}/{other}", rule.alpha, own / theirs if theirs else None, protected)
             report["non_protected"] = other
-            if rule.alpha and not own and not tally.page.size(protected):
+            if rule.alpha and not own and not tally.plan.size(protected):
                 _mark_absent(report, rule)
             elif own < rule.alpha * theirs - SLACK * tally.total:
                 _mark_missed(report, 1 - own / (rule.alpha * theirs))
@@ -139,7 +137,7 @@ def _count(rule: Count, tally: Tally) -> Verdicts:
 
 
 def _spacing(rule: Spacing, tally: Tally) -> Verdicts:
-    earlier = _earlier_ranks(rule, tally) if tally.page.shown else {}
+    earlier = _earlier_ranks(rule, tally) if tally.plan.shown else {}
     for subject, groups in _capped(rule, tally):
         most, fullest = 0, None
         for group, ranks in groups.items():
@@ -154,7 +152,7 @@ def _spacing(rule: Spacing, tally: Tally) -> Verdicts:
 
 def _earlier_ranks(rule: Spacing, tally: Tally) -> dict[str, list[int]]:
     """Each group's ranks on the earlier pages, the last of which is -1."""
-    before = tally.page.earlier()
+    before = tally.plan.earlier
     size = len(before.table)
     if rule.by is None:
         return {group: (before.members(group).nonzero()[0] - size).tolist() for group in rule.groups or ()}
@@ -166,13 +164,13 @@ def _earlier_ranks(rule: Spacing, tally: Tally) -> dict[str, list[int]]:
 
 
 def _pin(rule: Pin, tally: Tally) -> Verdicts:
-    page = tally.page
+    plan = tally.plan
     rank = tally.ranks_of_ids.get(str(rule.id))
-    report = _report(rule, rule.id, rule.rank, None if rank is None else len(page.shown) + rank + 1)
+    report = _report(rule, rule.id, rule.rank, None if rank is None else len(plan.shown) + rank + 1)
     if report["achieved"] != rule.rank:
-        if not len(page.shown) < rule.rank <= len(page.shown) + page.k:
+        if not len(plan.shown) < rule.rank <= len(plan.shown) + plan.k:
             _mark_skipped(report)
-        elif page.place_of(rule.id) is None:
+        elif plan.place_of(rule.id) is None:
             _mark_absent(report, rule)
         else:
             _mark_missed(report, 1.0)
@@ -186,18 +184,18 @@ def _exclude(rule: Exclude, tally: Tally) -> Verdicts:
 
 
 def _shown_again(tally: Tally) -> int:
-    return sum(tally.ranks_of_ids[item_id] >= 0 for item_id in set(map(str, tally.page.shown)))
+    return sum(tally.ranks_of_ids[item_id] >= 0 for item_id in set(map(str, tally.plan.shown)))
 
 
 def _floored(rule: GroupRule, tally: Tally) -> Iterator[tuple[str, list[int], bool]]:
     """Each group that a floor covers, its ranks, and whether it has a candidate."""
-    page = tally.page
+    plan = tally.plan
     for group in rule.groups or ():
         ranks = tally.ranks(group)
-        yield group, ranks, bool(ranks or page.size(group))
+        yield group, ranks, bool(ranks or plan.size(group))
     if rule.by is not None:
-        listed, sizes = tally.ranks_by(rule.by), page.sizes_by(rule.by)
-        for value in page.groups.values(rule.by):
+        listed, sizes = tally.ranks_by(rule.by), plan.sizes_by(rule.by)
+        for value in plan.groups.values(rule.by):
             yield f"{rule.by}={value}", listed.get(value, []), value in listed or value in sizes
 
 
@@ -224,7 +222,7 @@ def _report(
     rule: Rule, subject: object, required: float, achieved: float | None, group: str | None = None
 ) -> ConstraintReport:
     report: ConstraintReport = {
-        "name": name_of(rule, subject),
+        "name": rule.name_for(subject),
         "type": rule.type,
         "required": required,
         "achieved": achieved,

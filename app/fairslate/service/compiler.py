@@ -17,9 +17,8 @@ from fairslate.domain.rules import (
     Pin,
     RelativeExposure,
     Spacing,
-    name_of,
 )
-from fairslate.service.page import Page
+from fairslate.service.plan import Plan
 from fairslate.solver.problem import FREE, Cap, Floats, Indices, Problem, Rows
 from fairslate.solver.search import unconstrained
 from fairslate.solver.task import Absent, Ceiling, Floor, GroupCap, Placement, Ratio, Requirement, Task
@@ -33,17 +32,17 @@ Array = TypeVar("Array", Mask, Floats)
 class Compiler:
     """The engines see only the candidates that the page may show, and number them in request order."""
 
-    def __init__(self, page: Page) -> None:
-        self.page = page
-        self._places = None if page.eligible is None else page.eligible.nonzero()[0]
-        self._scores = self._kept(page.scores)
-        self.k = min(page.k, len(self._scores))
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self._places = None if plan.eligible is None else plan.eligible.nonzero()[0]
+        self._scores = self._kept(plan.scores)
+        self.k = min(plan.k, len(self._scores))
 
     def task(self, k: int) -> Task:
         """The task of filling k ranks, which is at most `self.k`."""
-        weights, total = self.page.weights[:k], fsum(self.page.weight_list[:k])
+        weights, total = self.plan.weights[:k], fsum(self.plan.weight_list[:k])
         requirements: list[Requirement] = []
-        for rule in self.page.rules:
+        for rule in self.plan.rules:
             for requirement in self._requirements(rule, weights, total):
                 requirement.priority, requirement.hard = rule.priority, rule.hard
                 requirements.append(requirement)
@@ -89,10 +88,10 @@ class Compiler:
     def _relative_exposure(self, rule: RelativeExposure, weights: Floats, total: float) -> Iterator[Requirement]:
         for protected in rule.protected if rule.alpha else ():
             for other in rule.non_protected:
-                name = name_of(rule, f"{protected}/{other}")
-                if not self.page.size(protected):
+                name = rule.name_for(f"{protected}/{other}")
+                if not self.plan.size(protected):
                     yield from _absent(rule, name)
-                elif self.page.size(other):
+                elif self.plan.size(other):
                     members, others = self._members(protected), self._members(other)
                     yield Ratio(name, members, others, weights, rule.alpha, _ENGINE_SLACK * total)
 
@@ -112,10 +111,10 @@ class Compiler:
     def _spacing(self, rule: Spacing, k: int) -> Iterator[Requirement]:
         if rule.max >= rule.window:
             return
-        before = self.page.earlier() if self.page.shown and rule.window > 1 else None
+        before = self.plan.earlier if self.plan.shown and rule.window > 1 else None
         recent = slice(1 - rule.window, None)
         if rule.by is not None:
-            values, offsets, groups = self.page.memberships(rule.by)
+            values, offsets, groups = self.plan.memberships(rule.by)
             earlier: tuple[tuple[int, ...], ...] = ()
             if before:
                 number = {value: group for group, value in enumerate(values)}
@@ -123,21 +122,21 @@ class Compiler:
                 earlier = tuple(tuple(number[value] for value in cell if value in number) for cell in cells)
             if values:
                 limits = np.full(len(values), float(rule.max))
-                yield GroupCap(name_of(rule, rule.by), Cap(offsets, groups, np.ones(k), rule.window, limits, earlier))
+                yield GroupCap(rule.name_for(rule.by), Cap(offsets, groups, np.ones(k), rule.window, limits, earlier))
         for group in rule.groups or ():
-            if size := self.page.size(group):
+            if size := self.plan.size(group):
                 offsets = np.concatenate(([0], self._members(group).cumsum()))
                 earlier = tuple((0,) if held else () for held in before.members(group)[recent]) if before else ()
                 cap = Cap(
                     offsets, np.zeros(size, np.int64), np.ones(k), rule.window, np.full(1, 1.0 * rule.max), earlier
                 )
-                yield GroupCap(name_of(rule, group), cap)
+                yield GroupCap(rule.name_for(group), cap)
 
     def _pin(self, rule: Pin, k: int) -> Iterator[Requirement]:
-        rank = rule.rank - 1 - len(self.page.shown)
-        if not 0 <= rank < self.page.k:
+        rank = rule.rank - 1 - len(self.plan.shown)
+        if not 0 <= rank < self.plan.k:
             return  # it is for another page
-        name, place = name_of(rule, rule.id), self.page.place_of(rule.id)
+        name, place = rule.name_for(rule.id), self.plan.place_of(rule.id)
         if place is None:
             yield from _absent(rule, name)
         elif rank >= k:
@@ -147,14 +146,14 @@ class Compiler:
 
     def _floors(self, rule: GroupRule, weights: Floats, required: float, slack: float) -> Iterator[Requirement]:
         for group in rule.groups or ():
-            if self.page.size(group):
-                yield Floor(name_of(rule, group), self._members(group), weights, required, slack)
+            if self.plan.size(group):
+                yield Floor(rule.name_for(group), self._members(group), weights, required, slack)
             else:
-                yield from _absent(rule, name_of(rule, group))
+                yield from _absent(rule, rule.name_for(group))
         if rule.by is not None:
-            column, sizes = self.page.groups.column(rule.by), self.page.sizes_by(rule.by)
-            for value in self.page.groups.values(rule.by):
-                name = name_of(rule, f"{rule.by}={value}")
+            column, sizes = self.plan.groups.column(rule.by), self.plan.sizes_by(rule.by)
+            for value in self.plan.groups.values(rule.by):
+                name = rule.name_for(f"{rule.by}={value}")
                 if value in sizes:
                     yield Floor(name, self._kept(column.holding(value)), weights, required, slack)
                 else:
@@ -162,16 +161,16 @@ class Compiler:
 
     def _ceilings(self, rule: GroupRule, weights: Floats, limit: float, slack: float) -> Iterator[Requirement]:
         for group in rule.groups or ():
-            if self.page.size(group):
-                yield Ceiling(name_of(rule, group), self._members(group), weights, limit, slack)
+            if self.plan.size(group):
+                yield Ceiling(rule.name_for(group), self._members(group), weights, limit, slack)
         if rule.by is not None:
-            values, offsets, groups = self.page.memberships(rule.by)
+            values, offsets, groups = self.plan.memberships(rule.by)
             if values:
                 limits = np.full(len(values), limit + slack)
-                yield GroupCap(name_of(rule, rule.by), Cap(offsets, groups, weights, len(weights), limits))
+                yield GroupCap(rule.name_for(rule.by), Cap(offsets, groups, weights, len(weights), limits))
 
     def _members(self, group: str) -> Mask:
-        return self._kept(self.page.groups.members(group))
+        return self._kept(self.plan.groups.members(group))
 
     def _kept(self, values: Array) -> Array:
         return values if self._places is None else values.take(self._places)

@@ -7,12 +7,12 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from fairslate.domain.errors import InvalidRequestError, listing, quoted
-from fairslate.domain.rules import Constraint, name_of, single_parts, subject_of
-from fairslate.service.merging import with_policy
-from fairslate.service.page import Page
-from fairslate.service.rerank import Attempt
+from fairslate.domain.rules import Constraint
+from fairslate.execution.work import Work
+from fairslate.service.policies import with_policy
+from fairslate.service.resolve import resolve
+from fairslate.service.run import Attempt, budget_for
 from fairslate.service.runtime import Runtime
-from fairslate.solver.budget import NotQuickError
 from fairslate.solver.problem import Status
 from fairslate.wire.requests import FrontierRequest
 from fairslate.wire.responses import FrontierPoint, FrontierResponse, RerankResponse
@@ -50,25 +50,26 @@ class _Point:
         }
 
 
-def frontier(request: FrontierRequest, runtime: Runtime, collection: "Collection | None" = None) -> FrontierResponse:
+def frontier(
+    request: FrontierRequest, runtime: Runtime, collection: "Collection | None" = None
+) -> Work[FrontierResponse]:
     """Solve every request at every alpha. Nothing is relaxed, and each solve has its own `timeout_ms`."""
-    if runtime.quick:
-        raise NotQuickError
+    yield
     started, vary, limits = time.perf_counter(), request.sweep.vary, runtime.limits
     points = [_Point(alpha) for alpha in request.sweep.alphas]
     limits.enforce("max_frontier_solves", len(points) * len(request.requests), "requests x alphas")
-    varied = varied_names([with_policy(entry.options, runtime).constraints for entry in request.requests], vary)
+    varied = varied_names([with_policy(entry.options, runtime)[0].constraints for entry in request.requests], vary)
     for entry in request.requests:
-        page = Page(with_policy(entry.options, runtime), entry.candidates, runtime, collection)
-        rules = page.rules
+        plan = yield from resolve(entry, runtime, collection)
         for point in points:
-            page.rules = at_alpha(rules, vary, point.alpha)
             runtime.refuse_if_spent()
-            attempt = Attempt(page, runtime, started)
-            if attempt.answer.outcome.ranking is None:
-                point.failures[attempt.answer.outcome.status] += 1
+            attempt = Attempt(
+                plan.with_rules(at_alpha(plan.rules, vary, point.alpha)), budget_for(plan, runtime), started
+            )
+            if (outcome := (yield from attempt.solve())).ranking is None:
+                point.failures[outcome.status] += 1
             else:
-                point.add(attempt.response(attempt.answer))
+                point.add(attempt.checked(attempt.answer).response)
         limits.enforce("max_batch_entries", sum(len(point.shares) for point in points), "alphas x groups")
     return {
         "points": [point.summary() for point in points],
@@ -83,7 +84,7 @@ def at_alpha(rules: list[Constraint], vary: list[str] | None, alpha: float | Non
     """The rules with the varied parts at this alpha. At None those ask nothing, but their groups are still reported."""
 
     def changed(part: Constraint) -> Constraint:
-        idle = {"alpha": float(part.type == "max_exposure"), "if_absent": "skip"}
+        idle = {"alpha": part.idle_alpha, "if_absent": "skip"}
         return part.model_copy(update=idle if alpha is None else {"alpha": alpha})
 
     return [changed(part) if _is_varied(part, vary) else part for part in _parts(rules)]
@@ -98,9 +99,9 @@ def varied_names(rule_sets: list[list[Constraint]], vary: list[str] | None) -> l
     known: set[str] = set()
     for rules in rule_sets:
         for part in _parts(rules):
-            if hasattr(part, "alpha"):
+            if part.idle_alpha is not None:
                 known |= _aliases(part)
-                names[name_of(part, subject_of(part))] = _is_varied(part, vary)
+                names[part.label] = _is_varied(part, vary)
     if not names:
         raise InvalidRequestError("constraints: none has an alpha to vary")
     for name in vary or ():
@@ -112,12 +113,12 @@ def varied_names(rule_sets: list[list[Constraint]], vary: list[str] | None) -> l
 
 
 def _parts(rules: list[Constraint]) -> list[Constraint]:
-    return [part for rule in rules for part in (single_parts(rule) if hasattr(rule, "alpha") else [rule])]
+    return [part for rule in rules for part in ([rule] if rule.idle_alpha is None else rule.single_parts())]
 
 
 def _aliases(part: Constraint) -> set[str]:
-    return {name_of(part, subject_of(part)), part.type}
+    return {part.label, part.type}
 
 
 def _is_varied(part: Constraint, vary: list[str] | None) -> bool:
-    return hasattr(part, "alpha") and (vary is None or not _aliases(part).isdisjoint(vary))
+    return part.idle_alpha is not None and (vary is None or not _aliases(part).isdisjoint(vary))

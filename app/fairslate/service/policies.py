@@ -1,20 +1,22 @@
-"""Storing and reading policies. Answers have the fields of `PolicyResponse`."""
+"""Storing and reading policies, and what a request may add to one."""
 
 from contextlib import suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from fairslate.domain.errors import NotFoundError
+from fairslate.domain.errors import InvalidRequestError, NotFoundError, quoted
 from fairslate.service.runtime import Runtime
-from fairslate.wire.bodies import decode_policy
-from fairslate.wire.decoding import Envelope, refuse_bulk
+from fairslate.wire.bodies import decode_policy, enforce_limits
+from fairslate.wire.decoding import Envelope, refuse_bulk, validated
 from fairslate.wire.policies import ListedPolicy, PoliciesResponse, PolicyResponse
-from fairslate.wire.requests import Policy
+from fairslate.wire.requests import Policy, RerankOptions
 
 if TYPE_CHECKING:
     from fairslate.catalog.stored_policies import StoredPolicy
 
+_FIXED_BY_POLICY = ("position_bias", "collection")
 _envelope = Envelope(PolicyResponse)
 
 
@@ -42,6 +44,40 @@ def list_policies(runtime: Runtime) -> PoliciesResponse:
             with suppress(NotFoundError):  # It has just been deleted.
                 listed.append({"name": name, "version": catalog.policy(name).version})
     return {"policies": listed}
+
+
+def with_policy(options: RerankOptions, runtime: Runtime) -> tuple[RerankOptions, Policy | None]:
+    """The options in force, and the stored policy if one is named: the request's go on top of the policy's."""
+    if options.policy is None:
+        if options.policy_version is not None:
+            raise InvalidRequestError(f"policy_version: {options.policy_version} needs a policy")
+        return options, None
+    stored = runtime.catalog_for("policy", options.policy).policy(options.policy, options.policy_version)
+    policy = _parsed(stored.body)
+    given = {field: value for field in options.model_fields_set if (value := getattr(options, field)) is not None}
+    for field in _FIXED_BY_POLICY:
+        if field in given and field in policy.model_fields_set and getattr(policy, field) not in (None, given[field]):
+            raise _redefined(field, given[field], options.policy)
+    for name, definition in options.groups.items():
+        if policy.groups.get(name, definition) != definition:
+            raise _redefined(f"groups.{name}", definition.model_dump(exclude_unset=True), options.policy)
+    given["groups"] = policy.groups | options.groups
+    given["constraints"] = policy.constraints + options.constraints
+    given["policy_version"] = stored.version
+    merged = policy.model_copy(update=given)
+    enforce_limits(merged, runtime.limits)
+    return merged, policy
+
+
+@lru_cache(maxsize=1024)
+def _parsed(body: bytes) -> RerankOptions:
+    return validated(RerankOptions, msgspec.json.decode(body))
+
+
+def _redefined(field: str, value: object, policy: str) -> InvalidRequestError:
+    return InvalidRequestError(
+        f"{field}: the policy {quoted(policy)} sets this, and a request may not redefine it (got {quoted(value)})"
+    )
 
 
 def _describe(policy: "StoredPolicy") -> dict[str, Any]:

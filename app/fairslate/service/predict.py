@@ -8,9 +8,9 @@ from fairslate.catalog.index.analysis import DEFAULT_LANGUAGE
 from fairslate.domain.errors import InvalidRequestError
 from fairslate.domain.groups import refuse_cycles
 from fairslate.domain.items import StoredItem
-from fairslate.service.merging import with_policy
+from fairslate.execution.work import Work, finish
+from fairslate.service.policies import with_policy
 from fairslate.service.runtime import Runtime
-from fairslate.solver.budget import NotQuickError
 from fairslate.wire.decoding import validated
 from fairslate.wire.prediction import PredictRequest, PredictResponse
 from fairslate.wire.requests import RerankOptions
@@ -18,20 +18,16 @@ from fairslate.wire.requests import RerankOptions
 
 def predict_exposure(
     request: PredictRequest, runtime: Runtime, collection: Collection | None = None
-) -> PredictResponse:
+) -> Work[PredictResponse]:
     """Predict how a first stage would share exposure among groups. `collection` stands in for a stored one."""
     from fairslate.prediction.predict import predict  # Importing it compiles the kernels.
-
-    def before_long_work() -> None:
-        if runtime.quick:
-            raise NotQuickError
 
     started = time.perf_counter()
     if isinstance(request.groups, dict):
         refuse_cycles(request.groups)
     rules = None if request.constraints is None and request.policy is None else _final_list_rules(request, runtime)
     if request.documents is not None:
-        before_long_work()
+        yield
         collection = Collection.of(request.documents, request.language or DEFAULT_LANGUAGE)
     elif collection is None:
         name = request.collection or (rules and rules.collection)
@@ -39,7 +35,7 @@ def predict_exposure(
             raise InvalidRequestError("give collection (the name of a stored one) or documents")
         collection = runtime.collection(name)
 
-    response = predict(collection, request, rules, runtime.limits, before_long_work)
+    response = yield from predict(collection, request, rules, runtime.limits)
     if collection.name:
         response["collection"], response["collection_version"] = collection.name, collection.version
     if rules and rules.policy and rules.policy_version:
@@ -60,11 +56,12 @@ def _final_list_rules(request: PredictRequest, runtime: Runtime) -> RerankOption
         "policy_version": request.policy_version,
     }
     given = {name: value for name, value in fields.items() if value is not None}
-    return with_policy(validated(RerankOptions, given), runtime)
+    return with_policy(validated(RerankOptions, given), runtime)[0]
 
 
 def warm_up() -> None:
     """Compile or load the kernels, and run each once."""
     documents = [StoredItem(id=1, text="warm", attributes={"kind": "first"})]
     for predictor in ("gep", "sketch"):
-        predict_exposure(PredictRequest(query="warm", documents=documents, by="kind", predictor=predictor), Runtime())
+        request = PredictRequest(query="warm", documents=documents, by="kind", predictor=predictor)
+        finish(predict_exposure(request, Runtime()))

@@ -6,8 +6,7 @@ from operator import mul
 
 import numpy as np
 
-from fairslate.domain.rules import attribute_of, floored_attribute, group_names
-from fairslate.service.page import Page
+from fairslate.service.plan import Plan
 from fairslate.service.tally import Tally
 from fairslate.solver.problem import Floats, Indices
 from fairslate.wire.responses import ConstraintReport, GroupReport, Report, Result, Versions
@@ -17,40 +16,40 @@ _Standing = tuple[int, list[int], list[int]]  # a group's candidates, its ranks,
 
 def report(tally: Tally, before: Tally, constraints: list[ConstraintReport]) -> Report:
     """Describe the list in `tally`, beside the unconstrained one in `before`. The caller fills in `took_ms`."""
-    page = tally.page
-    scores = page.scores[tally.places]
+    plan = tally.plan
+    scores = plan.scores[tally.places]
     groups = _reported_groups(tally, before)
     answer: Report = {
         "results": _results(tally, scores),
         "groups": {name: _group_report(standing, tally, before) for name, standing in groups.items()},
         "constraints": constraints,
         "utility": fsum(map(mul, tally.weights, scores.tolist())),
-        "unconstrained_utility": fsum(map(mul, before.weights, page.scores[before.places].tolist())),
+        "unconstrained_utility": fsum(map(mul, before.weights, plan.scores[before.places].tolist())),
         "took_ms": 0.0,
     }
-    add_versions(answer, page)
+    add_versions(answer, plan)
     if skipped := [entry["name"] for entry in constraints if "skipped" in entry]:
         answer["skipped"] = list(dict.fromkeys(skipped))
-    if page.collection is not None:
-        answer["unknown_ids"] = page.unknown_ids
-    if page.options.explain:
-        answer["before"] = _results(before, page.scores[before.places])
+    if plan.collection is not None:
+        answer["unknown_ids"] = plan.unknown_ids
+    if plan.options.explain:
+        answer["before"] = _results(before, plan.scores[before.places])
         _name_groups(answer["results"], {name: ranks for name, (_, ranks, _) in groups.items()})
         _name_groups(answer["before"], {name: ranks for name, (_, _, ranks) in groups.items()})
     return answer
 
 
-def add_versions(used: Versions, page: Page) -> Versions:
-    if page.options.policy is not None and page.options.policy_version is not None:
-        used["policy"], used["policy_version"] = page.options.policy, page.options.policy_version
-    if page.collection is not None:
-        used["collection"], used["collection_version"] = page.collection.name, page.collection.version
+def add_versions(used: Versions, plan: Plan) -> Versions:
+    if plan.options.policy is not None and plan.options.policy_version is not None:
+        used["policy"], used["policy_version"] = plan.options.policy, plan.options.policy_version
+    if plan.collection is not None:
+        used["collection"], used["collection_version"] = plan.collection.name, plan.collection.version
     return used
 
 
 def _results(tally: Tally, scores: Floats) -> list[Result]:
-    ids = tally.page.ids
-    original = _original_ranks(tally.page.scores, tally.places, scores)
+    ids = tally.plan.ids
+    original = _original_ranks(tally.plan.scores, tally.places, scores)
     return [
         {
             "rank": rank,
@@ -86,19 +85,17 @@ def _reported_groups(tally: Tally, before: Tally) -> dict[str, _Standing]:
 
     With `explain`, or when nothing names a group, also the labels in either list.
     """
-    page = tally.page
-    names: list[str] = []
+    plan = tally.plan
+    names = plan.group_names
     columns: dict[str | None, list[str]] = {}
-    for rule in page.rules:
-        names += group_names(rule)
-        if by := attribute_of(rule):
-            columns[by] = page.groups.values(by) if floored_attribute(rule) else columns.get(by, [])
-    names += page.options.groups
-    if page.options.explain or not (names or columns):
+    for rule in plan.rules:
+        if by := rule.attribute:
+            columns[by] = plan.groups.values(by) if rule.is_floor else columns.get(by, [])
+    if plan.options.explain or not (names or columns):
         columns[None] = []
-    groups = {name: (page.size(name), tally.ranks(name), before.ranks(name)) for name in names}
+    groups = {name: (plan.size(name), tally.ranks(name), before.ranks(name)) for name in names}
     for by, floored in columns.items():
-        sizes, now, then = page.sizes_by(by), tally.ranks_by(by), before.ranks_by(by)
+        sizes, now, then = plan.sizes_by(by), tally.ranks_by(by), before.ranks_by(by)
         for value in (*floored, *now, *then):
             name = value if by is None else f"{by}={value}"
             if name not in groups:

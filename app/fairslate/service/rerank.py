@@ -1,171 +1,29 @@
-"""From a decoded request to a checked list."""
+"""The way of a list: resolve once, run purely, and leave a record for the caller to commit."""
 
 import time
-from dataclasses import replace
-from math import fsum
-from operator import mul
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
-from fairslate.domain.errors import InfeasibleError, NoListError, UndecidedError, listing
-from fairslate.domain.rules import name_of, subject_of
-from fairslate.service.checker import check, is_missed
-from fairslate.service.compiler import Compiler
-from fairslate.service.merging import with_policy
-from fairslate.service.page import Page
-from fairslate.service.report import add_versions, report
+from fairslate.domain.errors import NoListError
+from fairslate.execution.work import Work
+from fairslate.service.resolve import resolve
+from fairslate.service.run import budget_for, run
 from fairslate.service.runtime import Runtime
-from fairslate.service.tally import Tally
-from fairslate.solver.budget import Budget, Solved
-from fairslate.solver.conflict import conflict
-from fairslate.solver.problem import Outcome, Status
-from fairslate.solver.relax import relax
-from fairslate.solver.shorten import empty_list, solve_or_shorten
-from fairslate.solver.solve import solve
-from fairslate.solver.task import Task
-from fairslate.wire.requests import RerankOptions, RerankRequest
+from fairslate.service.served import Served, served
+from fairslate.wire.requests import RerankRequest
 from fairslate.wire.responses import RerankResponse
 
 if TYPE_CHECKING:
     from fairslate.catalog.collection import Collection
 
-_MOST_EXCLUSIONS_TRIED = 16
 
-
-def rerank(request: RerankRequest, runtime: Runtime, collection: "Collection | None" = None) -> RerankResponse:
+def rerank(request: RerankRequest, runtime: Runtime, collection: "Collection | None" = None) -> Work[RerankResponse]:
     """Return the best valid list found. A `collection` stands in for a stored one."""
     started = time.perf_counter()
-    page = Page(with_policy(request.options, runtime), request.candidates, runtime, collection)
-    attempt = Attempt(page, runtime, started)
-    if attempt.answer.outcome.ranking is not None:
-        return attempt.response(attempt.answer)
-
-    relaxed = attempt.relaxed()
-    closest = None if relaxed.outcome.ranking is None else attempt.response(relaxed)
-    # Relaxing may come upon the valid list that the search missed.
-    if closest is not None and (page.options.on_infeasible == "relax" or closest["status"] != "relaxed"):
-        return closest
-    raise attempt.failure(relaxed, closest)
-
-
-class Attempt:
-    """One page, given to the engines as it stands."""
-
-    def __init__(self, page: Page, runtime: Runtime, started: float) -> None:
-        self.page = page
-        self.started = started
-        self.compiler = Compiler(page)
-        self.task = self.compiler.task(self.compiler.k)
-        self.options = _engine_options(page.options, runtime)
-        if not self.compiler.k:
-            self.answer = empty_list(self.task)
-        elif page.options.allow_short:
-            # An empty first page would hide a faulty rule; a later one is just the end of the results.
-            self.task, self.answer = solve_or_shorten(
-                self.task, self.compiler.task, self.options, may_be_empty=bool(page.shown)
-            )
-        else:
-            self.answer = solve(self.task, self.options)
-
-    def relaxed(self) -> Solved:
-        if not self.compiler.k:
-            return empty_list(_hard_part(self.task))
-        answer = relax(self.task, self.options)
-        if answer.outcome.status is not Status.INFEASIBLE or not self.page.options.allow_short:
-            return answer
-
-        # The length was chosen for all the rules, and the hard ones alone may hold at another.
-        def hard_at(length: int) -> Task:
-            return _hard_part(self.compiler.task(length))
-
-        hard, found = solve_or_shorten(hard_at(self.compiler.k), hard_at, replace(self.options, max_gap=1.0))
-        if found.outcome.status is Status.INFEASIBLE:
-            self.task = self._task_at(len(hard.weights))
-        return found if found.outcome.ranking is None else relax(self._task_at(len(hard.weights)), self.options)
-
-    def response(self, answer: Solved) -> RerankResponse:
-        """Check and describe the list of the attempt's own answer, or of a relaxed one."""
-        outcome, is_own = answer.outcome, answer is self.answer
-        assert outcome.ranking is not None
-        tally = Tally(self.page, self.compiler.places(outcome.ranking))
-        constraints = check(tally, relaxed=not is_own)
-        before = Tally(self.page, self.compiler.unconstrained(self._task_at(len(tally.places))))
-        changed = before.place_list != tally.place_list
-        described = report(tally, before if changed else tally, constraints)
-
-        status, bound, gap = "relaxed", None, None
-        if is_own or not any(map(is_missed, constraints)):
-            if not is_own:
-                outcome = self._with_first_bound(outcome, tally, before)
-            gap = max(outcome.gap, 0.0)
-            status = "optimal" if gap <= self.page.options.max_gap else "feasible"
-            bound = described["utility"]
-            if gap:
-                bound = max(bound, described["unconstrained_utility"] - outcome.least_loss)
-        clock = self.answer.outcome.stopped_by == "clock"
-        response = {
-            "status": status,
-            "changed": changed,
-            **described,
-            "utility_bound": bound,
-            "gap": gap,
-            "solver": answer.solver,
-            "stopped_by": "clock" if clock else outcome.stopped_by,
-        }
-        response["took_ms"] = (time.perf_counter() - self.started) * 1e3
-        return cast(RerankResponse, response)
-
-    def failure(self, relaxed: Solved, closest: RerankResponse | None) -> NoListError:
-        hard_ones_fail = relaxed.outcome.status is Status.INFEASIBLE
-        if not hard_ones_fail and self.answer.outcome.status is not Status.INFEASIBLE:
-            return UndecidedError(
-                f"no valid list was found and none ruled out (timeout_ms is {self.page.options.timeout_ms:g}); "
-                'allow more time, loosen the constraints, or send "on_infeasible": "relax"',
-                conflict=None,
-                closest=closest,
-                **add_versions({}, self.page),
-            )
-        task = _hard_part(self.task) if hard_ones_fail else self.task
-        names = conflict(task, self.options) if self.compiler.k else [task.requirements[0].name]
-        names = list(dict.fromkeys(names + self._exclusions_to_blame(names)))
-        return InfeasibleError(
-            f"no list of {len(task.weights)} meets {'these constraints together' if names[1:] else 'this constraint'}: "
-            + listing(names),
-            conflict=names,
-            closest=closest,
-            **add_versions({}, self.page),
-        )
-
-    def _task_at(self, length: int) -> Task:
-        return self.task if length == len(self.task.weights) else self.compiler.task(length)
-
-    def _with_first_bound(self, outcome: Outcome, tally: Tally, before: Tally) -> Outcome:
-        """A relaxed list that meets everything is judged by the bound of the problem as it was sent."""
-        lost = self.page.scores[before.places] - self.page.scores[tally.places]
-        loss, first = fsum(map(mul, tally.weights, lost.tolist())), self.answer.outcome
-        least_loss = first.least_loss if first.status is Status.UNDECIDED else 0.0
-        return Outcome(Status.FEASIBLE, outcome.ranking, loss, min(least_loss, loss), "effort")
-
-    def _exclusions_to_blame(self, names: list[str]) -> list[str]:
-        """The engines never saw what was left out. An exclusion is cleared if the conflict stands without it."""
-        page, blamed = self.page, list(self.page.withholding)
-        for suspect in page.withholding[:_MOST_EXCLUSIONS_TRIED]:
-            if not self.options.deadline.remaining():
-                break
-            others = [rule for rule in blamed if rule is not suspect]
-            page.withhold(others)
-            compiler = Compiler(page)
-            task = compiler.task(len(self.task.weights) if len(self.task.weights) < self.compiler.k else compiler.k)
-            problem = task.only([each for each in task.requirements if each.name in names]).problem()
-            if problem is None or (compiler.k and self.options.search(problem, 1.0, 0.5).status is Status.INFEASIBLE):
-                blamed = others
-        page.withhold(page.withholding)
-        return [name_of(rule, subject_of(rule)) for rule in blamed]
-
-
-def _engine_options(options: RerankOptions, runtime: Runtime) -> Budget:
-    deadline = runtime.deadline(options.timeout_ms)
-    return Budget(deadline, options.max_gap, options.effort, options.solver, runtime.quick, runtime.pool)
-
-
-def _hard_part(task: Task) -> Task:
-    return task.only([each for each in task.requirements if each.hard])
+    plan = yield from resolve(request, runtime, collection)
+    try:
+        response, verdicts = yield from run(plan, budget_for(plan, runtime), started)
+    except NoListError as error:
+        runtime.served.append(Served(error.code, policy=plan.options.policy))
+        raise
+    runtime.served.append(served(plan, response, verdicts))
+    return response

@@ -8,49 +8,39 @@ from typing import TYPE_CHECKING
 from fairslate.domain.errors import NotFoundError, quoted
 from fairslate.domain.limits import Limits
 from fairslate.execution.deadline import Deadline
+from fairslate.execution.pool import Pool
+from fairslate.solver import search
 
 if TYPE_CHECKING:
     from fairslate.catalog.catalog import Catalog
     from fairslate.catalog.collection import Collection
-    from fairslate.execution.pool import Pool
+    from fairslate.service.served import Served
 
 
 @dataclass(slots=True)
 class Runtime:
-    """Make one for each run of a request."""
+    """Make one for each request."""
 
     limits: Limits = field(default_factory=Limits)
     catalog: "Catalog | None" = None
-    pool: "Pool | None" = None  # None runs CP-SAT in this process
-    quick: bool = False  # raise NotQuickError in place of any long work
+    pool: Pool | None = None  # None runs CP-SAT and long searches in this process
     arrived: float = field(default_factory=time.monotonic)  # `timeout_ms` counts from here
-    cancelled: bool = field(default=False, init=False)
-    _deadline: Deadline | None = field(default=None, init=False)
+    lifetime: Deadline = field(default_factory=Deadline)  # any thread may cancel it, which stops the work
+    expires: float = field(default=math.inf, init=False)  # when the latest deadline runs out
+    served: "list[Served]" = field(default_factory=list, init=False)  # for whoever sends the answer to commit
 
     def deadline(self, timeout_ms: float) -> Deadline:
-        """A deadline that `cancel` reaches. The first counts from the arrival; later ones, as in a batch, from now."""
+        """The first counts from the arrival; later ones, as in a batch, from now."""
         waited = time.monotonic() - self.arrived
-        seconds = timeout_ms / 1e3 - (waited if self._deadline is None else 0.0)
-        self._deadline = deadline = Deadline(min(seconds, self.limits.max_timeout_ms / 1e3 - waited))
-        if self.cancelled:
-            deadline.cancel()
+        seconds = timeout_ms / 1e3 - (waited if self.expires == math.inf else 0.0)
+        deadline = self.lifetime.within(min(seconds, self.limits.max_timeout_ms / 1e3 - waited))
+        self.expires = deadline.at
         return deadline
-
-    @property
-    def expires(self) -> float:
-        """When the latest deadline runs out, on the monotonic clock."""
-        return math.inf if self._deadline is None else self._deadline.at
 
     def refuse_if_spent(self) -> None:
         """Stop a batch or frontier that has had its time, or whose caller has gone."""
-        spent_ms = math.inf if self.cancelled else (time.monotonic() - self.arrived) * 1e3
+        spent_ms = (time.monotonic() - self.arrived) * 1e3 if self.lifetime.remaining() else math.inf
         self.limits.enforce("max_timeout_ms", spent_ms, "milliseconds spent")
-
-    def cancel(self) -> None:
-        """Stop the work, now or as soon as it starts. Any thread may call this."""
-        self.cancelled = True
-        if self._deadline is not None:
-            self._deadline.cancel()
 
     def collection(self, name: str) -> "Collection":
         return self.catalog_for("collection", name).collection(name)
@@ -59,3 +49,9 @@ class Runtime:
         if self.catalog is None:
             raise NotFoundError(f"there is no {kind} {quoted(name)}: nothing is stored without a server's data folder")
         return self.catalog
+
+
+def warm_runtime(limits: Limits) -> Runtime:
+    """For callers without a server: compiling the kernels must not count toward the first list's `timeout_ms`."""
+    search.warm_up()
+    return Runtime(limits)

@@ -4,18 +4,18 @@ from functools import cached_property
 from itertools import chain, count
 from math import fsum
 
-from fairslate.service.page import Page
+from fairslate.service.plan import Plan
 from fairslate.solver.problem import Indices
 
 
 class Tally:
     """`places` are the list's items, as places in the request. Ranks count from zero."""
 
-    def __init__(self, page: Page, places: Indices) -> None:
-        self.page = page
+    def __init__(self, plan: Plan, places: Indices) -> None:
+        self.plan = plan
         self.places = places
         self.place_list: list[int] = places.tolist()
-        self.weights = page.weight_list[: len(places)]
+        self.weights = plan.weight_list[: len(places)]
         self.total = fsum(self.weights)
         self._ranks: dict[str, list[int]] = {}
         self._ranks_by: dict[str | None, dict[str, list[int]]] = {}
@@ -23,14 +23,14 @@ class Tally:
     def ranks(self, group: str) -> list[int]:
         ranks = self._ranks.get(group)
         if ranks is None:
-            ranks = self._ranks[group] = self.page.groups.members(group)[self.places].nonzero()[0].tolist()
+            ranks = self._ranks[group] = self.plan.groups.members(group)[self.places].nonzero()[0].tolist()
         return ranks
 
     def ranks_by(self, attribute: str | None) -> dict[str, list[int]]:
         """The ranks of each of the attribute's values (None: of each label) that is in the list."""
         if attribute not in self._ranks_by:
             ranks = self._ranks_by[attribute] = {}
-            for rank, cell in enumerate(self.page.groups.column(attribute).cells_at(self.places)):
+            for rank, cell in enumerate(self.plan.groups.column(attribute).cells_at(self.places)):
                 for value in cell:
                     ranks.setdefault(value, []).append(rank)
         return self._ranks_by[attribute]
@@ -38,8 +38,8 @@ class Tally:
     @cached_property
     def ranks_of_ids(self) -> dict[str, int]:
         """Each listed id as text, with its rank. Those of earlier pages have ranks below zero."""
-        shown = self.page.shown
-        listed = chain(shown, map(self.page.ids.__getitem__, self.place_list))
+        shown = self.plan.shown
+        listed = chain(shown, map(self.plan.ids.__getitem__, self.place_list))
         return dict(zip(map(str, listed), count(-len(shown))))
 
     def exposure(self, ranks: list[int]) -> float:

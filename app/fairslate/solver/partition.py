@@ -36,7 +36,6 @@ class Share:
 
 def solve_partition(problem: Problem, budget: Budget) -> Outcome | None:
     """Return None unless floors on disjoint groups take up nearly all of the weight."""
-    budget.refuse_if_quick()
     family = tight_family(problem)
     if family is None:
         return None

@@ -18,7 +18,6 @@ def probe(problem: Problem, budget: Budget, effort: float, hint: Indices | None 
     outcome = budget.search(problem, 1.0, 0.0, GLANCE * effort, hint)
     if outcome.status is not Status.UNDECIDED:
         return outcome
-    budget.refuse_if_quick()
     if tight_family(problem):  # number partitioning, on which more of the same effort is wasted
         return Outcome(Status.INFEASIBLE) if overfull(problem) else outcome
     effort *= max(problem.rows.weights.size / CELLS_PER_EFFORT, 1)
@@ -27,7 +26,6 @@ def probe(problem: Problem, budget: Budget, effort: float, hint: Indices | None 
 
 def second_opinion(problem: Problem, budget: Budget, effort: float, hint: Indices | None = None) -> Outcome | None:
     """Try, on a problem that the search left undecided, the two things that the search is slow to see."""
-    budget.refuse_if_quick()
     if underfull(problem) or overfull(problem):
         return Outcome(Status.INFEASIBLE)
     ranking = balance(problem, budget, effort, hint)

@@ -105,7 +105,7 @@ class _Levels:
         if not may_go_on or (allowed <= self.impossible).all(axis=1).any():
             return None
         if sketching:
-            outcome = budget.search(self.problem(allowed), 1.0, 0.0, SKETCH_PROBE_EFFORT, hint, Deadline(math.inf))
+            outcome = budget.search(self.problem(allowed), 1.0, 0.0, SKETCH_PROBE_EFFORT, hint, Deadline())
         else:
             outcome = probe(self.problem(allowed), budget, self.probe_effort(), hint)
         if outcome.ranking is not None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fairslate.execution.work import Work
 from fairslate.solver.budget import Budget, Solved
 from fairslate.solver.problem import Outcome, Status
 from fairslate.solver.solve import first_list, solve
@@ -16,15 +17,16 @@ SCAN_EFFORT = 20.0  # for lengths below the longest that the caps can fill
 
 def solve_or_shorten(
     task: Task, task_at: Callable[[int], Task], budget: Budget, *, may_be_empty: bool = False
-) -> tuple[Task, Solved]:
+) -> Work[tuple[Task, Solved]]:
     """Solve the task or, if its caps are in the way, the longest `task_at(length)` that has a valid list.
 
     Floors alone never shorten a list. Where no length has a valid list, the answer is the failure at the longest that
     the caps can fill, or else at k; or, if it `may_be_empty` and only caps apply, the empty list.
     """
-    answer, k = solve(task, budget), len(task.weights)
+    answer, k = (yield from solve(task, budget)), len(task.weights)
     if answer.outcome.status is not Status.INFEASIBLE:
         return task, answer
+    yield
     if _infeasible(_caps(task, k), budget):
         failure = None
         longest = bisect_left(range(1, k), True, key=lambda length: _infeasible(_caps(task, length), budget))
@@ -37,7 +39,7 @@ def solve_or_shorten(
     limit = budget.effort_spent + SCAN_EFFORT
     for length in range(longest, 0, -1):
         shorter = task_at(length)
-        attempt = solve(shorter, budget)
+        attempt = yield from solve(shorter, budget)
         if attempt.outcome.status is not Status.INFEASIBLE:
             return shorter, attempt
         if failure is None and not _infeasible(_caps(shorter, length), budget):

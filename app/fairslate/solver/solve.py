@@ -1,27 +1,31 @@
 """Which engine works on a problem, and for how long."""
 
-import importlib
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any, TypeVar
 
 from fairslate.domain.errors import OverloadedError
 from fairslate.execution.deadline import Deadline
 from fairslate.execution.pool import PoolTimeoutError, WorkerLostError
-from fairslate.solver.budget import Budget, NotQuickError, Solved
+from fairslate.execution.work import Work
+from fairslate.solver.budget import Budget, Solved
 from fairslate.solver.counting import underfull
 from fairslate.solver.partition import solve_partition
 from fairslate.solver.probe import second_opinion
 from fairslate.solver.problem import Indices, Outcome, Problem, Status
 from fairslate.solver.task import Task
-from fairslate.solver.ties import order_ties
+from fairslate.solver.ties import has_loose_ties, order_ties
 
-__all__ = ["Budget", "NotQuickError", "Solved", "first_list", "solve", "solve_problem", "warm_up_cp_sat"]
+Found = TypeVar("Found")
 
 # In units of effort.
+GLANCE = 0.04  # what the event loop can spare
 FIRST_PATIENCE = 2.0
 BALANCE_EFFORT = 5.0
 PATIENCE = 30.0
 ENDLESS = 1e9
+MOST_EFFORT_IN_A_THREAD = 10.0  # among many busy threads, the event loop waits long for the interpreter lock
 HIGH_EFFORT = 50.0
 
 CELLS_PER_EFFORT = 1_000_000  # items x rows
@@ -36,11 +40,26 @@ CP_SAT_ONLY_RESERVE = 0.05  # the search, still untried, most likely finds a val
 MOST_RESERVE_SECONDS = 1.0
 
 
-def solve(task: Task, budget: Budget) -> Solved:
+def solve(task: Task, budget: Budget) -> Work[Solved]:
+    """A glance settles most lists. If it does not, the longer search starts from its list."""
     problem = task.problem()
     if problem is None:
         return Solved(Outcome(Status.INFEASIBLE), "search")
-    return solve_problem(problem, budget)
+    glanced = Outcome(Status.UNDECIDED, stopped_by="effort")
+    if budget.solver == "auto" and _is_worth_a_glance(problem):
+        glanced = budget.search(problem, budget.max_gap, min(GLANCE, budget.effort), GLANCE)
+    if glanced.stopped_by == "effort":
+        yield
+        return solve_problem(problem, budget, glanced.ranking)
+    if has_loose_ties(problem, glanced):
+        yield
+        glanced = order_ties(problem, glanced, budget)
+    return Solved(glanced, "search")
+
+
+def _is_worth_a_glance(problem: Problem) -> bool:
+    """Caps together with other rules nearly always take longer."""
+    return len(problem.caps) + len(problem.rows.lower) < 2 or not problem.caps
 
 
 def solve_problem(problem: Problem, budget: Budget, hint: Indices | None = None) -> Solved:
@@ -52,7 +71,7 @@ def solve_problem(problem: Problem, budget: Budget, hint: Indices | None = None)
 def _best_list(problem: Problem, budget: Budget, hint: Indices | None) -> Solved:
     if budget.solver == "cp-sat":
         deadline = _sooner(budget.deadline, CP_SAT_ONLY_RESERVE) if hint is None else budget.deadline
-        outcome = _cp_sat(problem, budget, budget.max_gap, math.inf, hint, deadline)
+        outcome = _in_process(budget, deadline, _run_cp_sat, problem, budget.max_gap, math.inf, hint)
         if outcome is not None:
             return Solved(outcome, "cp-sat")
 
@@ -102,7 +121,7 @@ def _persist(problem: Problem, budget: Budget, undecided: Solved) -> Solved:
     answer = search(max(PATIENCE, budget.effort))
     if answer.outcome.status is not Status.UNDECIDED or answer.outcome.stopped_by == "clock":
         return answer
-    settled = _cp_sat(problem, budget, 1.0, math.inf, None, deadline)
+    settled = _in_process(budget, deadline, _run_cp_sat, problem, 1.0, math.inf, None)
     return _merged(answer, Solved(settled, "cp-sat"), budget) if settled else search(ENDLESS)
 
 
@@ -112,15 +131,15 @@ def _improve(problem: Problem, budget: Budget, answer: Solved, effort: float) ->
 
     cp_sat_effort = CP_SAT_SHARE * effort if budget.effort >= HIGH_EFFORT else 0.0
     if effort and open_to_more():
-        outcome = budget.search(problem, budget.max_gap, effort - cp_sat_effort, hint=answer.outcome.ranking)
+        job = (problem, budget.max_gap, effort - cp_sat_effort, 0.0, answer.outcome.ranking)
+        if effort <= MOST_EFFORT_IN_A_THREAD:
+            outcome = budget.search(*job)
+        else:
+            outcome = _unless_overloaded(budget, Budget(budget.deadline).search, *job)
         answer = _merged(answer, Solved(outcome, "search"), budget)
     if cp_sat_effort and open_to_more():
         work, hint = cp_sat_effort * WORK_PER_EFFORT, answer.outcome.ranking
-        try:
-            helped = _cp_sat(problem, budget, budget.max_gap, work, hint, budget.deadline)
-        except OverloadedError:
-            helped = Outcome(Status.UNDECIDED, stopped_by="clock")  # the list in hand is better than a refusal
-        if helped:
+        if helped := _unless_overloaded(budget, _run_cp_sat, problem, budget.max_gap, work, hint):
             answer = _merged(answer, Solved(helped, "cp-sat"), budget)
     return answer
 
@@ -143,33 +162,34 @@ def _merged(earlier: Solved, later: Solved, budget: Budget) -> Solved:
 
 
 def _sooner(deadline: Deadline, reserve: float) -> Deadline:
-    return deadline.earlier_by(min(MOST_RESERVE_SECONDS, reserve * deadline.remaining()))
+    return deadline.within(deadline.remaining() - min(MOST_RESERVE_SECONDS, reserve * deadline.remaining()))
 
 
-def _cp_sat(
-    problem: Problem, budget: Budget, max_gap: float, work: float, hint: Indices | None, deadline: Deadline
-) -> Outcome | None:
-    """Return None if the model is too large to build."""
-    budget.refuse_if_quick()
-    job = (problem, max_gap, work, hint)
+def _in_process(budget: Budget, deadline: Deadline, engine: Callable[..., Found], *job: Any) -> Found | Outcome:
+    """Run an engine in the pool, and once more if its process dies."""
     if budget.pool is None:
-        return _run_cp_sat(*job, deadline)
+        return engine(*job, deadline)
     try:
         try:
-            return budget.pool.run(_run_cp_sat, *job, deadline=deadline)
+            return budget.pool.run(engine, *job, deadline=deadline)
         except WorkerLostError:
-            return budget.pool.run(_run_cp_sat, *job, deadline=deadline)
+            return budget.pool.run(engine, *job, deadline=deadline)
     except PoolTimeoutError:
+        return Outcome(Status.UNDECIDED, stopped_by="clock")
+
+
+def _unless_overloaded(budget: Budget, engine: Callable[..., Found], *job: Any) -> Found | Outcome:
+    """For improving on a list in hand, which is better than a refusal."""
+    try:
+        return _in_process(budget, budget.deadline, engine, *job)
+    except OverloadedError:
         return Outcome(Status.UNDECIDED, stopped_by="clock")
 
 
 def _run_cp_sat(
     problem: Problem, max_gap: float, work: float, hint: Indices | None, deadline: Deadline
 ) -> Outcome | None:
+    """Return None if the model is too large to build."""
     from fairslate.solver import cp_sat  # OR-Tools takes 90 MB, so only a process that needs it imports it
 
     return cp_sat.solve(problem, max_gap, work, hint, deadline)
-
-
-def warm_up_cp_sat() -> None:
-    importlib.import_module("fairslate.solver.cp_sat")

@@ -11,19 +11,24 @@ EFFORT, EFFORT_PER_RANK = 0.2, 0.005
 MAX_GAP = 0.001
 
 
+def has_loose_ties(problem: Problem, outcome: Outcome) -> bool:
+    """Whether ranks of equal weight may hold their items in another order than by score."""
+    if outcome.ranking is None or len(set(problem.weights.tolist()) - {0.0}) == len(problem.weights):
+        return False
+    ranks = np.argsort(-problem.weights, kind="stable")
+    rises = np.diff(problem.scores[outcome.ranking[ranks]])[np.diff(problem.weights[ranks]) == 0] > 0
+    return bool(rises.any() or not problem.weights.all())
+
+
 def order_ties(problem: Problem, outcome: Outcome, budget: Budget) -> Outcome:
     """Bring better items forward as far as the rules allow. Each keeps its weight, so the loss and the bound stand.
 
     It is a second search, with weights and scores that have no ties. Ranks of weight 0 may also take unlisted items.
     """
     ranking, k = outcome.ranking, len(problem.weights)
-    if ranking is None or len(set(problem.weights.tolist()) - {0.0}) == k:
+    if ranking is None or not has_loose_ties(problem, outcome):
         return outcome
     ranks = np.argsort(-problem.weights, kind="stable")
-    same_weight = np.diff(problem.weights[ranks]) == 0
-    if problem.weights.all() and (np.diff(problem.scores[ranking[ranks]])[same_weight] <= 0).all():
-        return outcome
-
     rank_tiers = np.unique(np.append(0.0, problem.weights)).searchsorted(problem.weights).astype(np.float64)
     item_tiers = np.zeros(len(problem.scores))
     item_tiers[ranking] = rank_tiers

@@ -1,7 +1,6 @@
 """Decoders for the bodies of /rerank, its neighbours and policies."""
 
-from collections.abc import Mapping
-from itertools import chain
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -11,7 +10,7 @@ from fairslate.domain.definitions import parts_of
 from fairslate.domain.errors import InvalidRequestError
 from fairslate.domain.groups import refuse_cycles
 from fairslate.domain.limits import Limits
-from fairslate.domain.rules import enforce_constraint_limit, group_names, refuse_clashing_pins
+from fairslate.domain.rules import Rule, refuse_clashing_pins
 from fairslate.domain.weights import position_weights
 from fairslate.wire.decoding import Counted, Envelope, refuse_bulk, refuse_long_list, validated
 from fairslate.wire.requests import BatchRequest, FrontierRequest, Policy, RerankOptions, RerankRequest, Sweep
@@ -101,8 +100,18 @@ def enforce_limits(options: Policy, limits: Limits) -> None:
     if "timeout_ms" in options.model_fields_set:
         limits.enforce("max_timeout_ms", options.timeout_ms, "timeout_ms")
     enforce_constraint_limit(options.constraints, limits)
-    mentions = chain(map(group_names, options.constraints), map(parts_of, options.groups.values()))
-    limits.enforce("max_group_mentions", sum(map(len, mentions)), "group names in constraints and definitions")
+    mentions = sum([len(rule.group_names) for rule in options.constraints])
+    mentions += sum([len(parts_of(definition)) for definition in options.groups.values()])
+    limits.enforce("max_group_mentions", mentions, "group names in constraints and definitions")
+
+
+def enforce_constraint_limit(rules: Sequence[Rule], limits: Limits) -> None:
+    limits.enforce(
+        "max_constraints", sum([rule.size for rule in rules]), "constraints, counting each group and RE pair"
+    )
+    for place, rule in enumerate(rules):
+        if rule.reach:
+            limits.enforce("max_k", rule.reach, f"constraints[{place}].window")
 
 
 def _refuse_unusable(options: Policy) -> None:

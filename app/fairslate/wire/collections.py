@@ -122,7 +122,7 @@ def read_json(stream: IO[bytes], limits: Limits) -> Upload:
     return Upload(decoded_items(map(bytes, entries), Upload.place_of, limits), options.language, options.groups)
 
 
-def read_ndjson(stream: IO[bytes], limits: Limits, language: str | None = None) -> Upload:
+def read_ndjson(stream: IO[bytes], limits: Limits) -> Upload:
     """Only one line is in memory at a time. Blank lines are skipped."""
     blanks = _BlankLines()
 
@@ -143,7 +143,7 @@ def read_ndjson(stream: IO[bytes], limits: Limits, language: str | None = None) 
         if not count:  # More often a pipeline that failed than a wish to lose every item.
             raise InvalidRequestError('the body holds no item; to store none, send {"items": []} as JSON')
 
-    return Upload(decoded_items(lines(), blanks.place_of, limits), language, place_of=blanks.place_of)
+    return Upload(decoded_items(lines(), blanks.place_of, limits), place_of=blanks.place_of)
 
 
 def decode_deletion(body: bytes, limits: Limits) -> Deletion:

@@ -9,10 +9,10 @@ from typing_extensions import TypedDict
 from fairslate.domain.definitions import GroupDefinition
 from fairslate.domain.items import StoredItem
 from fairslate.domain.limits import Limits
-from fairslate.domain.rules import Constraint, Rank, enforce_constraint_limit
+from fairslate.domain.rules import Constraint, Rank
 from fairslate.domain.schema import Name, Names, Schema, documented_as
 from fairslate.domain.weights import PositionBias
-from fairslate.wire.bodies import refuse_long_fields
+from fairslate.wire.bodies import enforce_constraint_limit, refuse_long_fields
 from fairslate.wire.decoding import Counted, Envelope, refuse_bulk, refuse_long_list, validated
 
 PredictorName = Literal["gep", "sketch", "avidf", "avictf", "scs", "avpmi", "cori"]

@@ -1,14 +1,14 @@
 """Prometheus metrics. Every label's values come from the code or from stored policies, never from a request."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
 
-from fairslate.api.messages import Answer, Delivery
 from fairslate.api.transport.spool import has_ended
+from fairslate.service.served import Served
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # set when there are several workers
 METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "DELETE"))
@@ -51,16 +51,23 @@ class Metrics:
                 if (pid := int(path.stem.rpartition("_")[2])) != os.getpid() and has_ended(pid):
                     path.unlink(missing_ok=True)
 
-    def record(self, method: str, route: str, status: int, seconds: float, answer: Answer | None) -> None:
+    def count_request(
+        self, method: str, route: str, status: int, seconds: float, phases: Sequence[float] | None
+    ) -> None:
         self._requests(method if method in METHODS else "other", route, status).observe(seconds)
-        if answer is None or answer.phases is None:
-            return
-        for phase, spent in zip(PHASES, answer.phases, strict=True):
+        for phase, spent in zip(PHASES, phases or (), strict=False):
             self._phases(route, phase).observe(spent)
-        for outcome in answer.outcomes:
-            self._lists(outcome.status, outcome.engine).inc()
-            if outcome.delivery:
-                self._record_delivery(outcome.status, outcome.delivery)
+
+    def count_list(self, served: Served) -> None:
+        self._lists(served.status, served.engine).inc()
+        if served.policy is None:
+            return
+        self._policy_lists(served.policy, served.status).inc()
+        self._exposure(served.policy).inc(served.exposure)
+        for group, exposure in served.groups.items():
+            self._group_exposure(served.policy, group).inc(exposure)
+        for constraint, group, missed in served.constraints:
+            self._missed(served.policy, constraint, group).inc(missed)  # shown at 0 from the first list on
 
     def set_state(self, depths: Mapping[str, tuple[int, int]], ready: bool, store_is_up: bool) -> None:
         for lane, (queued, running) in depths.items():
@@ -71,13 +78,3 @@ class Metrics:
 
     def exposition(self) -> bytes:
         return generate_latest(self._registry)
-
-    def _record_delivery(self, status: str, delivery: Delivery) -> None:
-        self._policy_lists(delivery.policy, status).inc()
-        self._exposure(delivery.policy).inc(delivery.exposure)
-        for group, exposure in delivery.groups:
-            self._group_exposure(delivery.policy, group).inc(exposure)
-        for constraint, group, missed in delivery.constraints:
-            counter = self._missed(delivery.policy, constraint, group)  # shown at 0 from the first list on
-            if missed:
-                counter.inc()

@@ -2,28 +2,26 @@
 
 import hmac
 import ipaddress
-from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from pydantic import SecretStr
+from starlette.requests import Request
 
 from fairslate.api.settings import Settings
 from fairslate.domain.errors import ForbiddenError, UnauthorizedError
 
-Headers = Mapping[bytes, bytes]
 
-
-def check_read(headers: Headers, settings: Settings) -> None:
-    if settings.api_key and not (_holds(headers, settings.api_key) or _holds(headers, settings.admin_key)):
+def check_read(request: Request, settings: Settings) -> None:
+    if settings.api_key and not (_holds(request, settings.api_key) or _holds(request, settings.admin_key)):
         raise UnauthorizedError("a valid API key is needed: send it as 'Authorization: Bearer KEY'")
 
 
-def check_write(headers: Headers, settings: Settings) -> None:
+def check_write(request: Request, settings: Settings) -> None:
     if not settings.admin_key:
-        check_read(headers, settings)
-        _check_keyless_write(headers, settings)
-    elif not _holds(headers, settings.admin_key):
-        if _holds(headers, settings.api_key):
+        check_read(request, settings)
+        _check_keyless_write(request, settings)
+    elif not _holds(request, settings.admin_key):
+        if _holds(request, settings.api_key):
             raise ForbiddenError("the API key only reads: writes need the key in FAIRSLATE_ADMIN_KEY")
         raise UnauthorizedError("writes need the admin key: send it as 'Authorization: Bearer KEY'")
 
@@ -35,27 +33,28 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def _holds(headers: Headers, key: SecretStr | None) -> bool:
+def _holds(request: Request, key: SecretStr | None) -> bool:
     if not key:
         return False
+    headers = dict(request.scope["headers"])
     expected = key.get_secret_value().encode()
     scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
     offered = (token.strip() if scheme.lower() == b"bearer" else b"", headers.get(b"x-api-key", b""))
     return any(hmac.compare_digest(candidate, expected) for candidate in offered)
 
 
-def _check_keyless_write(headers: Headers, settings: Settings) -> None:
+def _check_keyless_write(request: Request, settings: Settings) -> None:
     if not (settings.allow_keyless_writes or is_loopback(settings.host)):
         raise ForbiddenError(
             f"writes are off, as the server listens on {settings.host} without an admin key: set FAIRSLATE_ADMIN_KEY, "
             "or FAIRSLATE_ALLOW_KEYLESS_WRITES=true if only this machine can reach the port"
         )
     # A page can point its own name at 127.0.0.1, and then Origin and Host agree, so Host is checked by itself.
-    host = headers.get(b"host", b"").decode("latin-1")
+    host = request.headers.get("host", "")
     if not is_loopback(_host_name(host)):
         raise ForbiddenError(f"a write to Host {host[:100]!r}, which is not localhost, needs FAIRSLATE_ADMIN_KEY")
-    origin = headers.get(b"origin", b"").decode("latin-1")
-    if b"origin" in headers and origin.lower() not in (f"http://{host}".lower(), f"https://{host}".lower()):
+    origin = request.headers.get("origin")
+    if origin is not None and origin.lower() not in (f"http://{host}".lower(), f"https://{host}".lower()):
         raise ForbiddenError(f"a write from Origin {origin[:100]!r}, another site, needs FAIRSLATE_ADMIN_KEY")
 
 

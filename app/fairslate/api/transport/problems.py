@@ -3,15 +3,20 @@
 from http import HTTPStatus
 from typing import Any
 
-import msgspec
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
 from typing_extensions import TypedDict
 
-from fairslate.api.messages import Answer
+from fairslate.api.telemetry import logs
+from fairslate.api.transport.reply import Reply
 from fairslate.domain import errors
 from fairslate.wire.responses import RerankResponse
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_SECONDS = 1
+HUNG_UP = 499  # as nginx logs it; nobody receives it
+REQUEST_ID = "fairslate.request_id"  # its key in the ASGI scope
 
 STATUSES: dict[type, int] = {
     errors.BadRequestError: 400,
@@ -32,7 +37,7 @@ STATUSES: dict[type, int] = {
 _HEADERS = {401: ((b"www-authenticate", b"Bearer"),), 503: ((b"retry-after", b"%d" % RETRY_SECONDS),)}
 
 
-class Problem(TypedDict):
+class ProblemDetails(TypedDict):
     """`code` is stable. `detail` names the field, the value and the limit."""
 
     type: str
@@ -42,7 +47,7 @@ class Problem(TypedDict):
     detail: str
 
 
-class NoListProblem(Problem):
+class NoListDetails(ProblemDetails):
     """`conflict` names constraints that cannot hold together, and `closest` is what `"relax"` would answer."""
 
     conflict: list[str] | None
@@ -62,13 +67,44 @@ def problem(error: errors.FairslateError) -> dict[str, Any]:
     }
 
 
-def refusal(error: errors.FairslateError) -> Answer:
-    body = problem(error)
-    status = body["status"]
-    return Answer(msgspec.json.encode(body), status, MEDIA_TYPE.encode(), _HEADERS.get(status, ()), code=error.code)
+def refusal(error: errors.FairslateError) -> Reply:
+    details = problem(error)
+    reply = Reply(details, details["status"], MEDIA_TYPE.encode())
+    reply.code = error.code
+    reply.raw_headers += _HEADERS.get(reply.status_code, ())
+    return reply
 
 
-def wrong_method(method: str, allowed: str) -> Answer:
-    answer = refusal(errors.MethodNotAllowedError(f"{method} is not allowed at this path, which takes {allowed}"))
-    answer.headers = ((b"allow", allowed.encode()),)
-    return answer
+async def as_problem(request: Request, error: Exception) -> Reply:
+    """The reply to whatever a route, or FastAPI, raised."""
+    match error:
+        case errors.FairslateError():
+            return refusal(error)
+        case ClientDisconnect():
+            return Reply(None, HUNG_UP)
+        case RequestValidationError():
+            faults = (
+                f"{fault['loc'][-1]}: {fault['msg']} (got {errors.quoted(fault['input'])})" for fault in error.errors()
+            )
+            return refusal(errors.InvalidRequestError("; ".join(faults)))
+        case HTTPException(status_code=404):
+            path = errors.quoted(request.scope["path"])
+            return refusal(errors.NotFoundError(f"there is nothing at {path}; /docs lists what there is"))
+        case HTTPException(status_code=405):
+            return _wrong_method(request)
+        case HTTPException():
+            return refusal(errors.BadRequestError(error.detail))
+    request_id = request.scope[REQUEST_ID]
+    logs.write("error", "a request failed", request_id=request_id, **logs.describe(error))
+    return refusal(errors.FairslateError(f"the server met a fault of its own; its log has it under {request_id}"))
+
+
+def _wrong_method(request: Request) -> Reply:
+    """FastAPI would name only the first of a path's methods."""
+    methods = request.app.openapi()["paths"].get(getattr(request.scope.get("route"), "path", None), ["get"])
+    allowed = ", ".join([*methods, "head"] if "get" in methods else methods).upper()
+    reply = refusal(
+        errors.MethodNotAllowedError(f"{request.method} is not allowed at this path, which takes {allowed}")
+    )
+    reply.headers["allow"] = allowed
+    return reply

@@ -5,11 +5,11 @@ from typing import cast
 
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
+from fairslate.api.transport.body import HAS_ARRIVED
 from fairslate.api.transport.problems import refusal
 from fairslate.domain.errors import BadRequestError
 
 MAX_HEAD_BYTES = 64 * 1024
-BODY_HAS_ARRIVED = "fairslate.body_has_arrived"  # a key in the ASGI scope
 
 
 class _HeadWithBody:
@@ -52,11 +52,11 @@ class Protocol(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         self._head_bytes = 0
-        self.scope[BODY_HAS_ARRIVED] = True  # type: ignore[literal-required]
+        self.scope[HAS_ARRIVED] = True  # type: ignore[literal-required]
         super().on_message_complete()
 
     def send_400_response(self, msg: str) -> None:
-        answer = refusal(BadRequestError(msg))
-        head = b"content-type: %b\r\ncontent-length: %d\r\nconnection: close\r\n\r\n"
-        self.transport.write(STATUS_LINE[400] + head % (answer.media_type, len(answer.body)) + answer.body)
+        reply = refusal(BadRequestError(msg))
+        head = b"".join([b"%b: %b\r\n" % header for header in reply.raw_headers])
+        self.transport.write(STATUS_LINE[400] + head + b"connection: close\r\n\r\n" + reply.body)
         self.transport.close()

@@ -8,10 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairslate.catalog.index.arrays import Bytes, Ints
-from fairslate.catalog.pace import before_pass_over
-from fairslate.domain.columns import Cell, Column, Positions
-
-Numbers = tuple[NDArray[np.float64], Positions]
+from fairslate.domain.columns import Cell, Column, Numbers, Positions
 
 _decode_cells = msgspec.json.Decoder(list[Cell]).decode
 
@@ -26,10 +23,9 @@ class PackedColumn(NamedTuple):
     number_codes: Positions
 
     def unpack(self, size: int) -> Column:
-        before_pass_over(size)
         codes = np.zeros(size, np.int32)
         codes[self.rows] = self.codes
-        return _StoredColumn(codes, _decode_cells(self.cells.data), (self.numbers, self.number_codes))
+        return Column(codes, _decode_cells(self.cells.data), (self.numbers, self.number_codes))
 
 
 class ColumnBuilder:
@@ -58,47 +54,13 @@ class ColumnBuilder:
         return PackedColumn(np.array(self._rows, np.int32), codes, encoded, *Column(codes, cells).numbers())
 
 
-class _WholeColumn(Column):
-    """It spans a collection, so whatever has yet to be worked out from all of it is long work."""
-
-    @property
-    def holders(self) -> dict[str, list[int]]:
-        if self._holders is None:
-            before_pass_over(len(self.cells))
-            self._holders = self._find_holders()
-        return self._holders
-
-    def near(self, value: str) -> str | None:
-        if self._folded is None:
-            before_pass_over(len(self.cells))
-        return super().near(value)
-
-    def values(self) -> list[str]:
-        before_pass_over(len(self.codes))
-        return super().values()
-
-    def largest_numbers(self) -> NDArray[np.float64]:
-        before_pass_over(len(self.codes))
-        return super().largest_numbers()
-
-    def _find_holders(self) -> dict[str, list[int]]:
-        return super().holders
-
-
-class _StoredColumn(_WholeColumn):
-    def __init__(self, codes: Ints, cells: list[Cell], numbers: Numbers) -> None:
-        super().__init__(codes, cells)
-        self._numbers = numbers
-
-
-class JoinedColumn(_WholeColumn):
+class JoinedColumn(Column):
     """A base's column without its dead rows, then a delta's.
 
     It copies what the base has already worked out, so the first request after a write stays quick.
     """
 
     def __init__(self, base: Column, dead: Ints, delta: Column) -> None:
-        before_pass_over(len(base.codes))
         codes = np.concatenate((base.codes, np.where(delta.codes, delta.codes + len(base.cells), 0)))
         codes[dead] = 0
         cells = [*base.cells, *delta.cells]

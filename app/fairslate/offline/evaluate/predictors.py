@@ -15,6 +15,7 @@ from fairslate.domain.errors import InvalidRequestError, listing, quoted
 from fairslate.domain.groups import Groups
 from fairslate.domain.items import NO_ROW
 from fairslate.domain.limits import Limits
+from fairslate.execution.work import finish
 from fairslate.offline.evaluate.measures import (
     Distribution,
     Rankings,
@@ -91,7 +92,9 @@ def _predict(
     collection: Collection, query: Query, grouping: Grouping, predictor: str, k: int, limits: Limits
 ) -> Distribution:
     fields = {"query": query, "by" if isinstance(grouping, str) else "groups": grouping, "predictor": predictor, "k": k}
-    return predict_exposure(decode_prediction(encode(fields), limits), Runtime(limits), collection)["distribution"]
+    return finish(predict_exposure(decode_prediction(encode(fields), limits), Runtime(limits), collection))[
+        "distribution"
+    ]
 
 
 def _groups_of(collection: Collection, grouping: Grouping, ids: list[str]) -> dict[str, Sequence[str]]:

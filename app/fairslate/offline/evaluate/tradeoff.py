@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from fairslate.domain.errors import InvalidRequestError, NoListError, quoted
-from fairslate.domain.rules import Constraint, attribute_of, group_names
+from fairslate.domain.rules import Constraint
 from fairslate.offline.evaluate.measures import Relevance, accuracy, paired_p
 from fairslate.offline.read.grouping import Chunk
 from fairslate.offline.run.jobs import Job
@@ -66,8 +66,8 @@ def _measure(
     reranker: Reranker, chunk: Chunk, variants: list[RerankOptions], varied: list[Constraint], relevance: Relevance
 ) -> Measured:
     """A list that cannot meet the constraints is judged by its closest one, so that every alpha has the same lists."""
-    named = {name for part in varied for name in group_names(part)}
-    prefixes = tuple(f"{by}=" for part in varied if (by := attribute_of(part)))
+    named = {name for part in varied for name in part.group_names}
+    prefixes = tuple(f"{by}=" for part in varied if (by := part.attribute))
     missed = np.ones((len(variants), len(chunk.sizes)))
     groups: defaultdict[str, Floats] = defaultdict(lambda: np.zeros((2, *missed.shape)))
     rankings: list[dict[str, list[str]]] = [{} for _ in variants]

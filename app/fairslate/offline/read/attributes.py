@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from fairslate.domain.definitions import RangeGroup, TopFractionGroup, ValuesGroup, parts_of
 from fairslate.domain.groups import Definitions
-from fairslate.domain.rules import attribute_of, group_names
 from fairslate.offline.read.layout import find_column
 from fairslate.wire.requests import RerankOptions
 
@@ -21,13 +20,13 @@ class Wanted(NamedTuple):
     @classmethod
     def by(cls, options: RerankOptions, stored: Definitions) -> "Wanted":
         definitions = [*options.groups.values(), *stored.values()]
-        names = [name for rule in options.constraints for name in group_names(rule)]
+        names = [name for rule in options.constraints for name in rule.group_names]
         names += [name for definition in definitions for name in parts_of(definition)]
         measured = measured_by(definitions)
         attributes = [
             *measured,
             *(group.attribute for group in definitions if isinstance(group, ValuesGroup)),
-            *(by for rule in options.constraints if (by := attribute_of(rule))),
+            *(by for rule in options.constraints if (by := rule.attribute)),
             *(name.partition("=")[0] for name in names if "=" in name),
         ]
         return cls(attributes, measured)

@@ -23,7 +23,7 @@ from fairslate.offline.run.lists import Reranker, RunSummary, rerank_chunk
 from fairslate.offline.run.output import write_tables
 from fairslate.offline.run.store import Store
 from fairslate.offline.run.workers import Result, Work, map_chunks
-from fairslate.service.merging import with_policy
+from fairslate.service.policies import with_policy
 from fairslate.service.runtime import Runtime
 from fairslate.wire.bodies import decode_options
 from fairslate.wire.requests import RerankOptions
@@ -102,7 +102,7 @@ def _read_policy(
         options = decode_options(path.read_bytes(), limits)
         if options.policy or (options.collection and needs_collection):
             with store.open() as catalog:
-                options = with_policy(options, Runtime(limits, catalog))
+                options = with_policy(options, Runtime(limits, catalog))[0]
                 if options.collection and needs_collection:
                     collection = catalog.collection(options.collection)
         if options.k is None:

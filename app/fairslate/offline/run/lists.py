@@ -11,11 +11,12 @@ import pyarrow as pa
 from fairslate.domain.columns import folded
 from fairslate.domain.errors import InvalidFileError, InvalidRequestError, NoListError, quoted
 from fairslate.domain.limits import Limits
+from fairslate.execution.work import finish
 from fairslate.offline.read.candidates import ChunkCandidates
 from fairslate.offline.read.grouping import Chunk
 from fairslate.offline.read.reader import Reader
 from fairslate.service.rerank import rerank
-from fairslate.service.warm import warm_runtime
+from fairslate.service.runtime import warm_runtime
 from fairslate.wire.requests import RerankOptions, RerankRequest
 from fairslate.wire.responses import RerankResponse
 
@@ -84,7 +85,7 @@ class Reranker:
 
     def _answer(self, request: RerankRequest) -> RerankResponse | NoListError:
         try:
-            return rerank(request, warm_runtime(self.limits), self.collection)
+            return finish(rerank(request, warm_runtime(self.limits), self.collection))
         except NoListError as error:
             return error.with_traceback(None)
 

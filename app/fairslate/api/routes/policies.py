@@ -1,0 +1,50 @@
+"""/policies. What waits for a disk or a database runs in FastAPI's threads."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Query, Request
+from fastapi.concurrency import run_in_threadpool
+
+from fairslate.api.routes import examples
+from fairslate.api.routes.admission import Reading, Writing
+from fairslate.api.routes.spec import StoredName, errors, takes
+from fairslate.api.transport.body import Body
+from fairslate.api.transport.reply import Reply
+from fairslate.service import policies
+from fairslate.wire.policies import PoliciesResponse, PolicyResponse
+from fairslate.wire.requests import Policy
+
+IfMatch = Annotated[str | None, Header(alias="If-Match", description="Write only over this version (ETag).")]
+PolicyVersion = Annotated[int | None, Query(ge=1, le=10**15, description="Default: the latest.")]
+
+router = APIRouter(prefix="/policies")
+
+
+@router.put("/{name}", tags=["Policies"], response_model=PolicyResponse, **takes(Policy, examples.POLICY, 403, 412))
+async def put_policy(name: StoredName, request: Request, lanes: Writing, if_match: IfMatch = None) -> Reply:
+    """Stores a new version. A /rerank request then needs only `"policy": name` and its candidates."""
+    with lanes.write:
+        body = await Body(request, lanes.settings).whole()
+        return _tagged(await run_in_threadpool(policies.put_policy, name, body, lanes.runtime(), if_match))
+
+
+@router.get("/{name}", tags=["Policies"], response_model=PolicyResponse)
+def get_policy(name: StoredName, lanes: Reading, version: PolicyVersion = None) -> Reply:
+    return _tagged(policies.get_policy(name, lanes.runtime(), version))
+
+
+@router.get("", tags=["Policies"])
+def list_policies(lanes: Reading) -> PoliciesResponse:
+    return policies.list_policies(lanes.runtime())
+
+
+@router.delete("/{name}", tags=["Delete"], status_code=204, responses=errors(403, 412))
+async def delete_policy(name: StoredName, lanes: Writing, if_match: IfMatch = None) -> None:
+    with lanes.write:
+        await run_in_threadpool(policies.delete_policy, name, lanes.runtime(), if_match)
+
+
+def _tagged(policy: dict[str, Any]) -> Reply:
+    reply = Reply(policy)
+    reply.headers["etag"] = f'"{policy["version"]}"'
+    return reply

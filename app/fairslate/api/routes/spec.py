@@ -1,0 +1,78 @@
+"""What FastAPI cannot see for the spec: the schemas of bodies that are read raw, and the errors."""
+
+import re
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import Depends, FastAPI, Path
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel, TypeAdapter
+
+from fairslate.api.routes.examples import NAME, Examples
+from fairslate.api.transport.problems import MEDIA_TYPE, NoListDetails, ProblemDetails
+from fairslate.wire.collections import UploadBody
+
+# In the order of Swagger UI's page, where each example finds what those above it have stored.
+TAGS = {
+    "Rerank": "Lists that keep their promises. These examples need nothing stored.",
+    "Predict": "Exposure before retrieval. These examples need nothing stored.",
+    "Collections": "Stored items, so that callers send ids and scores alone. Try the PUT first.",
+    "Policies": "Stored, versioned constraints. Try the PUT first.",
+    "Delete": "These remove what the examples above have stored.",
+    "Operations": "For probes and monitoring.",
+}
+ERRORS = {
+    401: "A key is needed.",
+    403: "Writes are not allowed with this key, or from here.",
+    404: "There is no such collection or policy.",
+    408: "The body stopped coming.",
+    409: "No valid list exists (`infeasible`), or none was found in time (`undecided`).",
+    412: "`If-Match` does not name the current version.",
+    413: "The body is past its limit.",
+    415: "`Content-Encoding` is not gzip.",
+    422: "The request is malformed, invalid or past a limit.",
+    503: "The server is overloaded or starting, or its store cannot be written. See `Retry-After`.",
+}
+REFERENCE = "#/components/schemas/{model}"
+KEY_TEXT = "The API key to read, or the admin key to read and write. A server without keys needs none."
+KEYED = [Depends(HTTPBearer(scheme_name="key", description=KEY_TEXT, auto_error=False))]  # `access` does the checking
+
+StoredName = Annotated[str, Path(openapi_examples={NAME: {"value": NAME}})]
+
+_unseen: dict[Any, None] = dict.fromkeys((ProblemDetails, NoListDetails))
+
+
+def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    def content(status: int) -> dict[str, Any]:
+        return {MEDIA_TYPE: {"schema": _reference(NoListDetails if status == 409 else ProblemDetails)}}
+
+    return {status: {"description": ERRORS[status], "content": content(status)} for status in statuses}
+
+
+def takes(model: type[BaseModel], examples: Examples, *statuses: int) -> dict[str, Any]:
+    """The keywords for a route that reads such a body, and has these errors beside the usual ones."""
+    _unseen[model] = None
+    titled = {re.sub(r"\W+", "-", title.lower()): {"summary": title, "value": examples[title]} for title in examples}
+    body = {"required": True, "content": {"application/json": {"schema": _reference(model), "examples": titled}}}
+    return {"openapi_extra": {"requestBody": body}, "responses": errors(408, 413, 415, *statuses)}
+
+
+def takes_items(examples: Examples) -> dict[str, Any]:
+    keywords = takes(UploadBody, examples, 403)
+    keywords["openapi_extra"]["requestBody"]["content"]["application/x-ndjson"] = {
+        # As a file: Swagger UI would put quotes around a text.
+        "schema": {"type": "string", "format": "binary", "description": "One item a line, as in `items`."},
+        "example": msgspec.json.Encoder().encode_lines(next(iter(examples.values()))["items"]).decode(),
+    }
+    return keywords
+
+
+def specification(app: FastAPI) -> dict[str, Any]:
+    spec = FastAPI.openapi(app)
+    kinds: Any = [(kind, "validation", TypeAdapter(kind)) for kind in _unseen]
+    spec["components"]["schemas"] |= TypeAdapter.json_schemas(kinds, ref_template=REFERENCE)[1]["$defs"]
+    return spec
+
+
+def _reference(model: type) -> dict[str, str]:
+    return {"$ref": REFERENCE.format(model=model.__name__)}

@@ -1,0 +1,116 @@
+"""A request made concrete: its candidates joined to the collection, and which of them this page may show."""
+
+from collections.abc import Sequence
+from copy import copy
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fairslate.domain.candidates import LARGEST_SCORE, Candidates
+from fairslate.domain.columns import Column, Mask, Memberships, Positions
+from fairslate.domain.errors import InvalidRequestError
+from fairslate.domain.groups import Groups
+from fairslate.domain.items import NO_ROW, ItemId, ItemTable
+from fairslate.domain.rules import Constraint
+from fairslate.domain.weights import position_weights
+from fairslate.wire.requests import Policy, RerankOptions
+
+if TYPE_CHECKING:
+    from fairslate.catalog.collection import Collection
+
+
+class Plan:
+    """All that a solve needs. It never changes. `options` hold the fields of the stored `policy`, its rules first."""
+
+    def __init__(
+        self, options: RerankOptions, candidates: Candidates, collection: "Collection | None", policy: Policy | None
+    ) -> None:
+        if options.k is None:
+            raise InvalidRequestError("k: this field is required, in the request or in its policy")
+        self.options, self.collection, self.policy = options, collection, policy
+        self.k, self.ids, self.scores = options.k, candidates.ids, candidates.scores
+        self.shown: Sequence[ItemId] = options.shown or ()
+        self.weights = position_weights(options.position_bias, options.k)
+        self.weight_list: list[float] = self.weights.tolist()
+        if isinstance(options.position_bias, list):
+            _refuse_overflow(max(self.weight_list), candidates)
+        self._carried = candidates.table()
+        table, rows = self._joined(self._carried)
+        self.unknown_ids = [] if rows is None else [self.ids[at] for at in (rows == NO_ROW).nonzero()[0].tolist()]
+        stored, definitions = (None, None) if collection is None else (collection.table, collection.groups)
+        self.groups = Groups(table, options.groups, stored, definitions, rows)
+        self._take(options.constraints)
+
+    def with_rules(self, rules: list[Constraint]) -> "Plan":
+        """The same page under other rules."""
+        other = copy(self)
+        other._take(rules)
+        return other
+
+    def _take(self, rules: list[Constraint]) -> None:
+        self.rules = rules
+        self.group_names = [name for rule in rules for name in rule.group_names] + list(self.options.groups)
+        self.withholding = [rule for rule in rules if rule.withheld(len(self.shown) + self.k)]
+        self._eligible: Mask | None = None
+        self._sizes: dict[str, int] = {}
+        self._sizes_by: dict[str | None, dict[str, int]] = {}
+        self._memberships: dict[str | None, Memberships] = {}
+
+    @property
+    def eligible(self) -> Mask | None:
+        """The candidates that are not on an earlier page, excluded, or pinned to a later page. None stands for all."""
+        if self._eligible is None and (self.withholding or self.shown):
+            withheld = [each for rule in self.withholding if (each := rule.withheld(len(self.shown) + self.k))]
+            ids = [*self.shown, *(item_id for _, ids in withheld for item_id in ids)]
+            self._eligible = ~self.groups.with_ids(ids) if ids else np.ones(len(self.ids), np.bool_)
+            for name in [name for names, _ in withheld for name in names]:
+                self._eligible &= ~self.groups.members(name)
+        return self._eligible
+
+    def size(self, group: str) -> int:
+        """How many of the group's candidates this page may show."""
+        size = self._sizes.get(group)
+        if size is None:
+            members = self.groups.members(group)
+            size = int(np.count_nonzero(members if self.eligible is None else members & self.eligible))
+            self._sizes[group] = size
+        return size
+
+    def sizes_by(self, attribute: str | None) -> dict[str, int]:
+        """The same for each value of an attribute (None: each label) that has such a candidate."""
+        if attribute not in self._sizes_by:
+            values, _, groups = self.memberships(attribute)
+            self._sizes_by[attribute] = dict(zip(values, np.bincount(groups).tolist(), strict=True))
+        return self._sizes_by[attribute]
+
+    def memberships(self, attribute: str | None) -> Memberships:
+        """Those candidates' values of the attribute."""
+        if attribute not in self._memberships:
+            column = self.groups.column(attribute)
+            kept = column if self.eligible is None else Column(column.codes[self.eligible], column.cells)
+            self._memberships[attribute] = kept.memberships()
+        return self._memberships[attribute]
+
+    def place_of(self, item_id: ItemId) -> int | None:
+        """Where the candidate stands in the request, if this page may show it."""
+        place = int(self._carried.rows_of([item_id])[0])
+        return place if place != NO_ROW and (self.eligible is None or self.eligible[place]) else None
+
+    @cached_property
+    def earlier(self) -> Groups:
+        """The groups of the last items shown, as far back as any rule reaches."""
+        ids = self.shown[-max(rule.reach for rule in self.options.constraints) :]
+        return self.groups.for_items(*self._joined(self._carried.take(self._carried.rows_of(ids), ids)))
+
+    def _joined(self, carried: ItemTable) -> tuple[ItemTable, Positions | None]:
+        """The items with what the collection knows of them, and their rows in it."""
+        if self.collection is None:
+            return carried, None
+        rows = self.collection.table.rows_of(carried.ids)
+        return carried.over(self.collection.table.take(rows, carried.ids)), rows
+
+
+def _refuse_overflow(weight: float, candidates: Candidates) -> None:
+    if weight * float(np.abs(candidates.scores).max()) > LARGEST_SCORE:
+        raise InvalidRequestError(f"position_bias: {weight} x the largest score is above {LARGEST_SCORE}")
