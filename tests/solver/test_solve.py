@@ -74,10 +74,10 @@ def test_cp_sat_settles_what_the_search_cannot():
 
 
 @pytest.mark.usefixtures("hasty_search")
-def test_cp_sat_closes_the_gap_at_high_effort_only(pool):
+def test_cp_sat_closes_the_gap_at_high_effort_only():
     task = cases.disjoint_floors([0.25, 0.25, 0.25], k=5, n=9, seed=1)
-    assert finish(solve(task, budget(max_gap=0, pool=pool))).outcome.status is Status.FEASIBLE
-    answer = finish(solve(task, budget(max_gap=0, effort=solving.HIGH_EFFORT, pool=pool)))
+    assert finish(solve(task, budget(max_gap=0))).outcome.status is Status.FEASIBLE
+    answer = finish(solve(task, budget(max_gap=0, effort=solving.HIGH_EFFORT)))
     cases.assert_agrees_with_brute_force(task.problem(), answer.outcome)
     assert answer.solver == "cp-sat"
 

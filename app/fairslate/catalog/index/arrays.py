@@ -22,7 +22,7 @@ _ALIGNMENT = 64
 _BLOCK_BYTES = 1 << 20
 
 
-class Placement(msgspec.Struct, frozen=True, array_like=True):
+class ArrayPlace(msgspec.Struct, frozen=True, array_like=True):
     name: str
     dtype: str
     shape: tuple[int, ...]
@@ -35,7 +35,7 @@ class ArrayFile(msgspec.Struct, frozen=True):
     name: str
     size: int
     checksum: int
-    arrays: tuple[Placement, ...]
+    arrays: tuple[ArrayPlace, ...]
 
     @classmethod
     def write(cls, folder: Path, arrays: Arrays) -> "ArrayFile":
@@ -45,7 +45,7 @@ class ArrayFile(msgspec.Struct, frozen=True):
         checksum = 0
         with (folder / name).open("wb") as file:
             for key, array in arrays.items():
-                placements.append(Placement(key, array.dtype.str, array.shape, file.tell()))
+                placements.append(ArrayPlace(key, array.dtype.str, array.shape, file.tell()))
                 for content in (array.reshape(-1).view(np.uint8).data, bytes(-array.nbytes % _ALIGNMENT)):
                     file.write(content)
                     checksum = zlib.crc32(content, checksum)
