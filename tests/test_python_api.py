@@ -38,7 +38,7 @@ def test_the_manual(server):
     [
         "import fairslate; from fairslate import rerank; from fairslate.solver.problem import Problem",
         "from fairslate.solver.problem import Problem; import fairslate; from fairslate import rerank",
-        "import fairslate.solver.problem; from fairslate.solver import deadline; from fairslate import *",
+        "import fairslate.solver.problem; from fairslate.service import rerank; from fairslate import *",
     ],
 )
 def test_rerank_is_the_function_in_any_import_order(imports):
