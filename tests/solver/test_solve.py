@@ -103,8 +103,8 @@ def test_most_small_tasks_are_settled_in_a_glance_and_none_takes_longer_before_i
     long = 0
     for task in [*tasks, cases.disjoint_floors([0.095] * 10, k=40)]:
         long += next(solve(task, spent := budget()), "finished") is None
-        assert spent.effort_spent < 2 * solving.GLANCE
-    assert 0 < long < len(tasks) * 3 / 4
+        assert spent.effort_spent < 2 * solving.GLANCE_WITH_CAPS
+    assert 0 < long < len(tasks) / 2
 
 
 def test_cp_sat_is_never_quick():

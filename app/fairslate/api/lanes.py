@@ -6,8 +6,9 @@ import math
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any, TypeVar
 
@@ -111,8 +112,8 @@ class Lanes:
                 return reply
             finally:
                 self.quick.end_turn()
-        with self.search:
-            return await _unless_hung_up(request, asyncio.ensure_future(self._go_on(work, runtime)), runtime.lifetime)
+        with self.search, _ending_on_hang_up(request, runtime.lifetime):
+            return await self._go_on(work, runtime)
 
     async def answer_in_bulk(
         self, request: Request, operation: Operation[Any], body: Body | None = None, patience: float = math.inf
@@ -124,9 +125,9 @@ class Lanes:
     async def in_process(self, job: Job, request: Request | None = None, patience: float = math.inf) -> Reply:
         """The caller holds a place in the bulk or write lane. With a `request`, the job ends if its client hangs up."""
         lifetime = Deadline()
-        run = partial(self._processes.run, deadline=lifetime, patience=patience)
-        reply = self._in_thread(run, jobs.run_in_process, job, time.monotonic())
-        return await (reply if request is None else _unless_hung_up(request, reply, lifetime))
+        run: Callable[..., Reply] = partial(self._processes.run, deadline=lifetime, patience=patience)
+        with _ending_on_hang_up(request, lifetime) if request is not None else nullcontext():
+            return await self._in_thread(run, jobs.run_in_process, job, time.monotonic())
 
     async def write_in_process(self, job: Job) -> Reply:
         """The caller holds a place in the write lane. One write at a time leaves the other processes to the reads."""
@@ -162,18 +163,16 @@ class Lanes:
         self._processes.run(jobs.catch_up, collection, deadline=Deadline())
 
 
-async def _unless_hung_up(request: Request, working: "asyncio.Future[Reply]", lifetime: Deadline) -> Reply:
+@contextmanager
+def _ending_on_hang_up(request: Request, lifetime: Deadline) -> Iterator[None]:
     """Once the body is read, the only message left to receive is that the client has gone."""
     hang_up = asyncio.ensure_future(request.receive())
+    hang_up.add_done_callback(lambda _: lifetime.cancel())
     try:
-        await asyncio.wait((working, hang_up), return_when=asyncio.FIRST_COMPLETED)
-        if not working.done():
-            raise ClientDisconnect
-        return working.result()
+        yield
     finally:
-        lifetime.cancel()
-        working.cancel()
-        hang_up.cancel()
+        if not hang_up.cancel():
+            raise ClientDisconnect
 
 
 def _lower_priority() -> None:

@@ -1,7 +1,6 @@
 """The service's operations in this process. Arguments, answers and errors are those of the HTTP API."""
 
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Unpack
 
 import msgspec
@@ -31,7 +30,7 @@ from fairslate.wire.bodies import decode_frontier, decode_options, decode_rerank
 from fairslate.wire.collections import Upload, UploadOptions, decoded_items
 from fairslate.wire.decoding import validated
 from fairslate.wire.prediction import PredictResponse, decode_prediction
-from fairslate.wire.requests import RerankOptions, RerankRequest
+from fairslate.wire.requests import RerankRequest
 from fairslate.wire.responses import AuditResponse, FrontierResponse, RerankResponse
 
 if TYPE_CHECKING:
@@ -146,12 +145,14 @@ def rerank_frame(
     extras.require("files")
     from fairslate.offline.run import frames
 
-    return frames.rerank_frame(frame, _options(policy, limits), columns or {}, _snapshot(collection), limits)
+    return frames.rerank_frame(
+        frame, decode_options(encode(policy), limits), columns or {}, _snapshot(collection), limits
+    )
 
 
 def _request(candidates: CandidatesLike, fields: Fields, limits: Limits) -> RerankRequest:
     if isinstance(candidates, Mapping) and (columns := _from_arrays(candidates, limits)):
-        return RerankRequest(_options(fields, limits), columns)
+        return RerankRequest(decode_options(encode(fields), limits), columns)
     return decode_rerank(encode_fields(fields, candidates=candidates), limits)
 
 
@@ -172,16 +173,6 @@ def _from_arrays(columns: Fields, limits: Limits) -> Candidates | None:
     except msgspec.ValidationError:
         return None
     return Candidates(sent.ids, scores, sent.groups, sent.attributes, limits=limits)
-
-
-def _options(fields: Fields, limits: Limits) -> RerankOptions:
-    return _usual_options(encode(fields)) if limits is DEFAULT_LIMITS else decode_options(encode(fields), limits)
-
-
-@lru_cache(maxsize=32)
-def _usual_options(body: bytes) -> RerankOptions:
-    """A loop over lists passes the same options each time, and validating them costs a good part of a solve."""
-    return decode_options(body, DEFAULT_LIMITS)
 
 
 def _snapshot(collection: Index | None) -> "Collection | None":

@@ -9,9 +9,7 @@ import numpy as np
 from fairslate.service.plan import Plan
 from fairslate.service.tally import Tally
 from fairslate.solver.problem import Floats, Indices
-from fairslate.wire.responses import ConstraintReport, GroupReport, Report, Result, Versions
-
-_Standing = tuple[int, list[int], list[int]]  # a group's candidates, its ranks, and its ranks in the unconstrained list
+from fairslate.wire.responses import ConstraintReport, Report, Result, Versions
 
 
 def report(tally: Tally, before: Tally, constraints: list[ConstraintReport]) -> Report:
@@ -19,9 +17,19 @@ def report(tally: Tally, before: Tally, constraints: list[ConstraintReport]) -> 
     plan = tally.plan
     scores = plan.scores[tally.places]
     groups = _reported_groups(tally, before)
+    total, weight_at = tally.total or 1.0, tally.weights.__getitem__
     answer: Report = {
         "results": _results(tally, scores),
-        "groups": {name: _group_report(standing, tally, before) for name, standing in groups.items()},
+        "groups": {
+            name: {
+                "candidates": candidates,
+                "count": len(ranks),
+                "exposure": (exposure := fsum(map(weight_at, ranks))),
+                "share": exposure / total,
+                "share_before": fsum(map(weight_at, ranks_before)) / total,
+            }
+            for name, (candidates, ranks, ranks_before) in groups.items()
+        },
         "constraints": constraints,
         "utility": fsum(map(mul, tally.weights, scores.tolist())),
         "unconstrained_utility": fsum(map(mul, before.weights, plan.scores[before.places].tolist())),
@@ -80,9 +88,10 @@ def _original_ranks(all_scores: Floats, places: Indices, scores: Floats) -> list
     return listed
 
 
-def _reported_groups(tally: Tally, before: Tally) -> dict[str, _Standing]:
-    """The groups that are named or defined, and the `by` values that have a floor or are in either list.
+def _reported_groups(tally: Tally, before: Tally) -> dict[str, tuple[int, list[int], list[int]]]:
+    """Each group's candidates, its ranks, and its ranks in the unconstrained list.
 
+    The groups are those named or defined, and the `by` values that have a floor or are in either list.
     With `explain`, or when nothing names a group, also the labels in either list.
     """
     plan = tally.plan
@@ -101,18 +110,6 @@ def _reported_groups(tally: Tally, before: Tally) -> dict[str, _Standing]:
             if name not in groups:
                 groups[name] = sizes.get(value, 0), now.get(value, []), then.get(value, [])
     return groups
-
-
-def _group_report(standing: _Standing, tally: Tally, before: Tally) -> GroupReport:
-    candidates, ranks, ranks_before = standing
-    exposure = tally.exposure(ranks)
-    return {
-        "candidates": candidates,
-        "count": len(ranks),
-        "exposure": exposure,
-        "share": tally.share(exposure),
-        "share_before": before.share(before.exposure(ranks_before)),
-    }
 
 
 def _name_groups(results: list[Result], ranks: dict[str, list[int]]) -> None:

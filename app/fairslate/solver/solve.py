@@ -21,6 +21,7 @@ Found = TypeVar("Found")
 
 # In units of effort.
 GLANCE = 0.04  # what the event loop can spare
+GLANCE_WITH_CAPS = 0.15  # such pages take longer, but mostly less than a move to a thread would add
 FIRST_PATIENCE = 2.0
 BALANCE_EFFORT = 5.0
 PATIENCE = 30.0
@@ -46,8 +47,9 @@ def solve(task: Task, budget: Budget) -> Work[Solved]:
     if problem is None:
         return Solved(Outcome(Status.INFEASIBLE), "search")
     glanced = Outcome(Status.UNDECIDED, stopped_by="effort")
-    if budget.solver == "auto" and _is_worth_a_glance(problem):
-        glanced = budget.search(problem, budget.max_gap, min(GLANCE, budget.effort), GLANCE)
+    if budget.solver == "auto":
+        glance = GLANCE_WITH_CAPS if problem.caps else GLANCE
+        glanced = budget.search(problem, budget.max_gap, min(glance, budget.effort), glance)
     if glanced.stopped_by == "effort":
         yield
         return solve_problem(problem, budget, glanced.ranking)
@@ -55,11 +57,6 @@ def solve(task: Task, budget: Budget) -> Work[Solved]:
         yield
         glanced = order_ties(problem, glanced, budget)
     return Solved(glanced, "search")
-
-
-def _is_worth_a_glance(problem: Problem) -> bool:
-    """Caps together with other rules nearly always take longer."""
-    return len(problem.caps) + len(problem.rows.lower) < 2 or not problem.caps
 
 
 def solve_problem(problem: Problem, budget: Budget, hint: Indices | None = None) -> Solved:

@@ -28,6 +28,10 @@ class _CountedRequests(msgspec.Struct):
     requests: list[Counted] | None = None
 
 
+_MOST_REMEMBERED, _LONGEST_REMEMBERED = 256, 4096
+_recent_options: dict[bytes, tuple[RerankOptions, Limits]] = {}
+_encode = msgspec.json.Encoder().encode
+
 _POLICY = Envelope(Policy)
 _OPTIONS = Envelope(RerankOptions)
 _RERANK = Envelope(RerankOptions, candidates=SentCandidates)
@@ -136,9 +140,17 @@ def _request(fields: dict[str, Any], limits: Limits) -> RerankRequest:
 
 
 def _options(fields: dict[str, Any], limits: Limits) -> RerankOptions:
-    refuse_long_fields(fields, limits)
-    options = validated(RerankOptions, fields)
-    enforce_limits(options, limits)
+    """Callers send the same options again and again, and validating them costs a good part of a solve."""
+    text = _encode(fields)
+    options, checked_against = _recent_options.get(text, (None, None))
+    if options is None or checked_against is not limits:
+        refuse_long_fields(fields, limits)
+        options = validated(RerankOptions, fields)
+        enforce_limits(options, limits)
+        if len(text) <= _LONGEST_REMEMBERED:
+            if len(_recent_options) >= _MOST_REMEMBERED:
+                _recent_options.clear()
+            _recent_options[text] = options, limits
     return options
 
 
