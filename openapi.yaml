@@ -767,6 +767,26 @@ paths:
           description: For NDJSON, which has no such field.
           title: Language
         description: For NDJSON, which has no such field.
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+          title: If-Match
+        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+      - name: If-None-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
+          title: If-None-Match
+        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
       responses:
         '200':
           description: Successful Response
@@ -818,6 +838,12 @@ paths:
                 $ref: '#/components/schemas/ProblemDetails'
         '403':
           description: Writes are not allowed with this key, or from here.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '412':
+          description: The current version is not what `If-Match` or `If-None-Match` asks for.
           content:
             application/problem+json:
               schema:
@@ -912,6 +938,26 @@ paths:
         examples:
           example:
             value: example
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+          title: If-Match
+        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+      - name: If-None-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
+          title: If-None-Match
+        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
       responses:
         '200':
           description: Successful Response
@@ -943,6 +989,15 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
+        '304':
+          description: The version is the one in `If-None-Match`.
+          content: {}
+        '412':
+          description: The current version is not what `If-Match` or `If-None-Match` asks for.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
     delete:
       tags:
       - Delete
@@ -960,6 +1015,26 @@ paths:
         examples:
           example:
             value: example
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+          title: If-Match
+        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+      - name: If-None-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
+          title: If-None-Match
+        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
       responses:
         '204':
           description: Successful Response
@@ -993,6 +1068,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
+        '412':
+          description: The current version is not what `If-Match` or `If-None-Match` asks for.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
   /collections/{name}/items:
     post:
       tags:
@@ -1022,6 +1103,26 @@ paths:
           description: For NDJSON, which has no such field.
           title: Language
         description: For NDJSON, which has no such field.
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+          title: If-Match
+        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+      - name: If-None-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
+          title: If-None-Match
+        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
       responses:
         '200':
           description: Successful Response
@@ -1073,6 +1174,12 @@ paths:
                 $ref: '#/components/schemas/ProblemDetails'
         '403':
           description: Writes are not allowed with this key, or from here.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '412':
+          description: The current version is not what `If-Match` or `If-None-Match` asks for.
           content:
             application/problem+json:
               schema:
@@ -1118,6 +1225,26 @@ paths:
         examples:
           example:
             value: example
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+          title: If-Match
+        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+      - name: If-None-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
+          title: If-None-Match
+        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
       responses:
         '200':
           description: Successful Response
@@ -1169,6 +1296,12 @@ paths:
                 $ref: '#/components/schemas/ProblemDetails'
         '403':
           description: Writes are not allowed with this key, or from here.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '412':
+          description: The current version is not what `If-Match` or `If-None-Match` asks for.
           content:
             application/problem+json:
               schema:
@@ -1250,9 +1383,19 @@ paths:
           anyOf:
           - type: string
           - type: 'null'
-          description: Write only over this version (ETag).
+          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
           title: If-Match
-        description: Write only over this version (ETag).
+        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+      - name: If-None-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
+          title: If-None-Match
+        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
       responses:
         '200':
           description: Successful Response
@@ -1309,7 +1452,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
         '412':
-          description: '`If-Match` does not name the current version.'
+          description: The current version is not what `If-Match` or `If-None-Match` asks for.
           content:
             application/problem+json:
               schema:
@@ -1359,6 +1502,26 @@ paths:
           description: 'Default: the latest.'
           title: Version
         description: 'Default: the latest.'
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+          title: If-Match
+        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+      - name: If-None-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
+          title: If-None-Match
+        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
       responses:
         '200':
           description: Successful Response
@@ -1390,6 +1553,15 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
+        '304':
+          description: The version is the one in `If-None-Match`.
+          content: {}
+        '412':
+          description: The current version is not what `If-Match` or `If-None-Match` asks for.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
     delete:
       tags:
       - Delete
@@ -1414,9 +1586,19 @@ paths:
           anyOf:
           - type: string
           - type: 'null'
-          description: Write only over this version (ETag).
+          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
           title: If-Match
-        description: Write only over this version (ETag).
+        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+      - name: If-None-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
+          title: If-None-Match
+        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
       responses:
         '204':
           description: Successful Response
@@ -1451,7 +1633,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
         '412':
-          description: '`If-Match` does not name the current version.'
+          description: The current version is not what `If-Match` or `If-None-Match` asks for.
           content:
             application/problem+json:
               schema:

@@ -143,15 +143,6 @@ def test_a_client_that_waits_to_be_asked_for_its_body_is_asked(server):
         assert status_from(connection) == 200
 
 
-def test_a_policy_has_an_etag_that_guards_a_write(server):
-    path = "/policies/guarded"
-    tag = server.client.put(path, json={"k": 1}).headers["etag"]
-    assert server.client.put(path, json={"k": 2}, headers={"if-match": tag}).headers["etag"] == '"2"'
-    assert_problem(server.client.put(path, json={"k": 3}, headers={"if-match": tag}), 412, "version_mismatch")
-    assert_problem(server.client.delete(path, headers={"if-match": tag}), 412, "version_mismatch")
-    assert [server.client.get(path + query).json()["k"] for query in ("", "?version=1")] == [2, 1]
-
-
 def test_metrics_show_what_a_policy_delivered_and_missed(server):
     server.client.put("/policies/contract", json={"k": 4, "constraints": FLOORS["constraints"]}).raise_for_status()
     kept = {"policy": "contract", "candidates": FLOORS["candidates"]}

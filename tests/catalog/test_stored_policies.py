@@ -3,6 +3,7 @@ import json
 import pytest
 
 from fairslate.domain.errors import InvalidRequestError, NotFoundError, VersionMismatchError
+from fairslate.domain.preconditions import Precondition
 from fairslate.service.policies import delete_policy, get_policy, list_policies, put_policy
 from fairslate.service.runtime import Runtime
 
@@ -30,16 +31,16 @@ def test_old_versions_stay_readable_until_the_policy_is_deleted(runtime):
 
 def test_if_match_guards_a_write(runtime):
     with pytest.raises(VersionMismatchError, match="no policy"):
-        put_policy("p", b"{}", runtime, "*")
+        put_policy("p", b"{}", runtime, Precondition("*"))
     put_policy("p", b"{}", runtime)
     for header in ('"1"', "2", 'W/"3"', '"9", "4"', "*"):
-        put_policy("p", b"{}", runtime, header)
+        put_policy("p", b"{}", runtime, Precondition(header))
     for header in ('"5"', "", "six"):
         with pytest.raises(VersionMismatchError, match='is at version "6"'):
-            put_policy("p", b"{}", runtime, header)
+            put_policy("p", b"{}", runtime, Precondition(header))
         with pytest.raises(VersionMismatchError):
-            delete_policy("p", runtime, header)
-    delete_policy("p", runtime, '"6"')
+            delete_policy("p", runtime, Precondition(header))
+    delete_policy("p", runtime, Precondition('"6"'))
 
 
 def test_an_answer_can_be_edited_and_sent_back(runtime):

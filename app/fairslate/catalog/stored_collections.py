@@ -25,6 +25,7 @@ from fairslate.domain.definitions import GroupDefinition
 from fairslate.domain.errors import InvalidRequestError, quoted
 from fairslate.domain.groups import refuse_cycles
 from fairslate.domain.items import StoredItem
+from fairslate.domain.preconditions import ALWAYS, Precondition
 from fairslate.wire.collections import Upload
 
 # A replica that is further behind than this rebuilds its index instead of applying the changes.
@@ -65,9 +66,14 @@ class Collections(Publisher[Collection]):
 
     kind = "collection"
 
-    def put(self, name: str, upload: Upload, check: Check | None = None) -> Written:
+    def put(
+        self, name: str, upload: Upload, check: Check | None = None, precondition: Precondition = ALWAYS
+    ) -> Written:
         settings = CollectionSettings(language=upload.language or DEFAULT_LANGUAGE, groups=upload.groups)
-        with self._writing(name) as record, self._staged(name, upload, settings) as (segment, spool):
+        with (
+            self._writing(name, precondition, creates=True) as record,
+            self._staged(name, upload, settings) as (segment, spool),
+        ):
             created = record.head().stamp is None
             index = Segments(segment)
             files = self._save(name, settings, index, None, check)
@@ -76,9 +82,11 @@ class Collections(Publisher[Collection]):
             collection = self._add_version(record, settings, files, None)
         return Written(collection, len(segment), created)
 
-    def upsert(self, name: str, upload: Upload, check: Check | None = None) -> Written:
+    def upsert(
+        self, name: str, upload: Upload, check: Check | None = None, precondition: Precondition = ALWAYS
+    ) -> Written:
         """An item replaces the whole of any with its id, and a group definition any with its name."""
-        with self._writing(name) as record:
+        with self._writing(name, precondition) as record:
             known, current = self._current(record)
             if upload.language not in (None, current.language):
                 raise InvalidRequestError(
@@ -94,9 +102,9 @@ class Collections(Publisher[Collection]):
             collection = self._add_version(record, settings, files, ids)
         return Written(collection, len(segment))
 
-    def delete_items(self, name: str, ids: Sequence[Key]) -> Written:
+    def delete_items(self, name: str, ids: Sequence[Key], precondition: Precondition = ALWAYS) -> Written:
         """Ids that the collection lacks are ignored, so a delete can be sent again."""
-        with self._writing(name) as record:
+        with self._writing(name, precondition) as record:
             known, current = self._current(record)
             present = list(dict.fromkeys(map(str, itertools.compress(ids, current.rows_of(ids) >= 0))))
             settings = CollectionSettings(language=current.language, groups=dict(current.groups))
@@ -106,8 +114,8 @@ class Collections(Publisher[Collection]):
             collection = self._add_version(record, settings, files, present)
         return Written(collection, len(present))
 
-    def delete(self, name: str) -> None:
-        with self._writing(name) as record:
+    def delete(self, name: str, precondition: Precondition = ALWAYS) -> None:
+        with self._writing(name, precondition) as record:
             if record.head().stamp is None:
                 raise self.published.not_found(name)
             record.delete_items()

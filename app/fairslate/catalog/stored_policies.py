@@ -9,7 +9,8 @@ import msgspec
 from fairslate.catalog.publishing.files import Manifest, read_sealed, write_sealed
 from fairslate.catalog.publishing.publisher import Publisher
 from fairslate.catalog.store.records import Record, Version
-from fairslate.domain.errors import NotFoundError, StoreUnavailableError, VersionMismatchError
+from fairslate.domain.errors import NotFoundError, StoreUnavailableError
+from fairslate.domain.preconditions import ALWAYS, Precondition
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,21 +43,19 @@ class Policies(Publisher[StoredPolicy]):
             ) from None
         return StoredPolicy(name, version, newest.first_version, body)
 
-    def put(self, name: str, body: bytes, if_match: str | None = None) -> StoredPolicy:
-        with self._writing(name) as record:
+    def put(self, name: str, body: bytes, precondition: Precondition = ALWAYS) -> StoredPolicy:
+        with self._writing(name, precondition, creates=True) as record:
             current = self._catch_up(record)
-            _check_precondition(name, current, if_match)
             added = record.add_version(body)
             manifest = self._save(name, [added], current.first_version if current else added.version)
             self.published.prepare(manifest)
         return StoredPolicy(name, manifest.version, manifest.first_version, body)
 
-    def delete(self, name: str, if_match: str | None = None) -> None:
-        with self._writing(name) as record:
+    def delete(self, name: str, precondition: Precondition = ALWAYS) -> None:
+        with self._writing(name, precondition) as record:
             current = self._catch_up(record)
             if current is None:
                 raise self.published.not_found(name)
-            _check_precondition(name, current, if_match)
             record.delete()
 
     def _load(self, folder: Path, manifest: Manifest) -> StoredPolicy:
@@ -82,18 +81,3 @@ class Policies(Publisher[StoredPolicy]):
             return all(read_sealed(folder / name) for name in self._files(manifest))
         except OSError:
             return False
-
-
-def _check_precondition(name: str, current: Manifest | None, if_match: str | None) -> None:
-    """`if_match` is an If-Match header: `*`, or versions in quotes. A bare number is understood too."""
-    if if_match is None:
-        return
-    if current is None:
-        raise VersionMismatchError(f"If-Match is {if_match[:80]}, but there is no policy named {name!r}")
-    # A proxy that compresses the answer marks its tag as weak.
-    tags = {tag.strip().removeprefix("W/").strip('"') for tag in if_match.split(",")}
-    if not tags & {"*", str(current.version)}:
-        raise VersionMismatchError(
-            f'If-Match is {if_match[:80]}, but policy {name!r} is at version "{current.version}"',
-            version=current.version,
-        )

@@ -38,7 +38,7 @@ class Call(Generic[Answer]):
     path: str
     body: bytes | Iterator[bytes] | None = None  # JSON, or a stream of JSON lines
     params: Mapping[str, Any] = field(default_factory=dict)
-    if_version: int | None = None
+    if_version: int | None = None  # write only over this version; 0 stands for a name that does not exist
     slow: bool = False  # indexing takes as long as it takes
 
 
@@ -79,21 +79,28 @@ def predict_exposure(
 
 
 def put_collection(
-    name: str, items: Iterable[Fields], *, language: str | None = None, groups: Mapping[str, Fields] | None = None
+    name: str,
+    items: Iterable[Fields],
+    *,
+    language: str | None = None,
+    groups: Mapping[str, Fields] | None = None,
+    if_version: int | None = None,
 ) -> "Call[WriteResponse]":
     """Create or replace a collection. Items are streamed, unless `groups` makes one JSON body necessary."""
-    return _upload("PUT", _path("collections", name), items, language, groups)
+    return _upload("PUT", _path("collections", name), items, language, groups, if_version)
 
 
 def upsert_items(
-    name: str, items: Iterable[Fields], *, groups: Mapping[str, Fields] | None = None
+    name: str, items: Iterable[Fields], *, groups: Mapping[str, Fields] | None = None, if_version: int | None = None
 ) -> "Call[WriteResponse]":
     """Add items to a collection, or replace those with the same ids."""
-    return _upload("POST", f"{_path('collections', name)}/items", items, None, groups)
+    return _upload("POST", f"{_path('collections', name)}/items", items, None, groups, if_version)
 
 
-def delete_items(name: str, ids: Ids) -> "Call[WriteResponse]":
-    return Call("POST", f"{_path('collections', name)}/items/delete", encode({"ids": ids}), slow=True)
+def delete_items(name: str, ids: Ids, *, if_version: int | None = None) -> "Call[WriteResponse]":
+    return Call(
+        "POST", f"{_path('collections', name)}/items/delete", encode({"ids": ids}), if_version=if_version, slow=True
+    )
 
 
 def get_collection(name: str) -> "Call[CollectionResponse]":
@@ -104,12 +111,12 @@ def list_collections() -> "Call[CollectionsResponse]":
     return Call("GET", "/collections")
 
 
-def delete_collection(name: str) -> Call[None]:
-    return Call("DELETE", _path("collections", name))
+def delete_collection(name: str, *, if_version: int | None = None) -> Call[None]:
+    return Call("DELETE", _path("collections", name), if_version=if_version)
 
 
 def put_policy(name: str, policy: Fields, *, if_version: int | None = None) -> Call[dict[str, Any]]:
-    """Store a new version. With `if_version`, do so only if that is still the latest."""
+    """Store a new version. With `if_version`, do so only if that is still the latest; with 0, only if it is new."""
     return Call("PUT", _path("policies", name), encode(policy), if_version=if_version)
 
 
@@ -126,12 +133,19 @@ def delete_policy(name: str, *, if_version: int | None = None) -> Call[None]:
 
 
 def _upload(
-    method: str, path: str, items: Iterable[Fields], language: str | None, groups: Mapping[str, Fields] | None
+    method: str,
+    path: str,
+    items: Iterable[Fields],
+    language: str | None,
+    groups: Mapping[str, Fields] | None,
+    if_version: int | None,
 ) -> "Call[WriteResponse]":
     if groups is not None or (isinstance(items, list) and not items):
         fields = {"items": list(map(msgspec.Raw, encode_each(items)))}
-        return Call(method, path, encode_fields(fields, language=language, groups=groups), slow=True)
-    return Call(method, path, _lines(encode_each(items)), {"language": language}, slow=True)
+        return Call(
+            method, path, encode_fields(fields, language=language, groups=groups), if_version=if_version, slow=True
+        )
+    return Call(method, path, _lines(encode_each(items)), {"language": language}, if_version, slow=True)
 
 
 def _lines(items: Iterable[bytes]) -> Iterator[bytes]:

@@ -133,7 +133,9 @@ def _request(
     headers = {}
     if body is not None:
         headers["Content-Type"] = "application/json" if isinstance(body, bytes) else "application/x-ndjson"
-    if call.if_version is not None:
+    if call.if_version == 0:
+        headers["If-None-Match"] = "*"
+    elif call.if_version is not None:
         headers["If-Match"] = f'"{call.if_version}"'
     params = {name: value for name, value in call.params.items() if value is not None} or None
     patient = call.slow and http.timeout == DEFAULT_TIMEOUT

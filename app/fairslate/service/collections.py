@@ -11,6 +11,7 @@ from fairslate.domain.columns import folded
 from fairslate.domain.errors import InvalidRequestError, NotFoundError
 from fairslate.domain.groups import Groups
 from fairslate.domain.limits import Limits
+from fairslate.domain.preconditions import ALWAYS, Precondition
 from fairslate.service.runtime import Runtime
 from fairslate.wire.collections import CollectionResponse, CollectionsResponse, Deletion, Upload, WriteResponse
 
@@ -22,20 +23,20 @@ MOST_VALUES_DESCRIBED = 10_000
 MOST_VALUES_LISTED = 100
 
 
-def put_collection(name: str, upload: Upload, runtime: Runtime) -> WriteResponse:
-    return _report(_stored(name, runtime).put(name, upload, partial(_check, upload, runtime.limits)))
+def put_collection(name: str, upload: Upload, runtime: Runtime, precondition: Precondition = ALWAYS) -> WriteResponse:
+    return _report(_stored(name, runtime).put(name, upload, partial(_check, upload, runtime.limits), precondition))
 
 
-def upsert_items(name: str, upload: Upload, runtime: Runtime) -> WriteResponse:
-    return _report(_stored(name, runtime).upsert(name, upload, partial(_check, upload, runtime.limits)))
+def upsert_items(name: str, upload: Upload, runtime: Runtime, precondition: Precondition = ALWAYS) -> WriteResponse:
+    return _report(_stored(name, runtime).upsert(name, upload, partial(_check, upload, runtime.limits), precondition))
 
 
-def delete_items(name: str, request: Deletion, runtime: Runtime) -> WriteResponse:
-    return _report(_stored(name, runtime).delete_items(name, request.ids))
+def delete_items(name: str, request: Deletion, runtime: Runtime, precondition: Precondition = ALWAYS) -> WriteResponse:
+    return _report(_stored(name, runtime).delete_items(name, request.ids, precondition))
 
 
-def delete_collection(name: str, runtime: Runtime) -> None:
-    _stored(name, runtime).delete(name)
+def delete_collection(name: str, runtime: Runtime, precondition: Precondition = ALWAYS) -> None:
+    _stored(name, runtime).delete(name, precondition)
 
 
 def describe_collection(name: str, runtime: Runtime) -> CollectionResponse:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from fairslate.domain.errors import InvalidRequestError, NotFoundError, quoted
+from fairslate.domain.preconditions import ALWAYS, Precondition
 from fairslate.service.runtime import Runtime
 from fairslate.wire.bodies import decode_policy, enforce_limits
 from fairslate.wire.decoding import Envelope, refuse_bulk, validated
@@ -20,21 +21,21 @@ _FIXED_BY_POLICY = ("position_bias", "collection")
 _envelope = Envelope(PolicyResponse)
 
 
-def put_policy(name: str, body: bytes, runtime: Runtime, if_match: str | None = None) -> dict[str, Any]:
+def put_policy(name: str, body: bytes, runtime: Runtime, precondition: Precondition = ALWAYS) -> dict[str, Any]:
     """The policy is new when the answer's `version` is its `first_version`."""
     refuse_bulk(body, runtime.limits)
     fields = {field: value for field, value in _envelope.fields(body).items() if field in Policy.model_fields}
     stored = msgspec.json.encode(fields)
     decode_policy(stored, runtime.limits)
-    return _describe(runtime.catalog_for("policy", name).policies.put(name, stored, if_match))
+    return _describe(runtime.catalog_for("policy", name).policies.put(name, stored, precondition))
 
 
 def get_policy(name: str, runtime: Runtime, version: int | None = None) -> dict[str, Any]:
     return _describe(runtime.catalog_for("policy", name).policy(name, version))
 
 
-def delete_policy(name: str, runtime: Runtime, if_match: str | None = None) -> None:
-    runtime.catalog_for("policy", name).policies.delete(name, if_match)
+def delete_policy(name: str, runtime: Runtime, precondition: Precondition = ALWAYS) -> None:
+    runtime.catalog_for("policy", name).policies.delete(name, precondition)
 
 
 def list_policies(runtime: Runtime) -> PoliciesResponse:

@@ -17,20 +17,20 @@ def lanes_of(request: Request) -> Lanes:
 async def _for_reading(request: Request) -> Lanes:
     lanes = lanes_of(request)
     check_read(request, lanes.settings)
-    return _admitted(request, lanes)
+    return _admitted(request, lanes, writes=False)
 
 
 async def _for_writing(request: Request) -> Lanes:
     lanes = lanes_of(request)
     check_write(request, lanes.settings)
-    return _admitted(request, lanes)
+    return _admitted(request, lanes, writes=True)
 
 
-def _admitted(request: Request, lanes: Lanes) -> Lanes:
+def _admitted(request: Request, lanes: Lanes, writes: bool) -> Lanes:
     """FastAPI would ignore a misspelt parameter, and `DELETE /policies/home?version=2` would delete all versions."""
     lanes.check_ready()
     parameters = request.scope["route"].dependant
-    if parameters.query_params or parameters.header_params:
+    if writes or parameters.query_params:
         for name in request.query_params.keys() - {parameter.alias for parameter in parameters.query_params}:
             raise InvalidRequestError(f"unknown query parameter {quoted(name)}")
     return lanes

@@ -12,10 +12,12 @@ from fairslate.api.lanes import Lanes
 from fairslate.api.routes import examples
 from fairslate.api.routes.admission import Reading, Writing
 from fairslate.api.routes.spec import StoredName, errors, takes, takes_items
+from fairslate.api.routes.versions import Conditional, tagged, unless_known
 from fairslate.api.transport.body import Body
 from fairslate.api.transport.reply import Reply
 from fairslate.api.transport.spool import spooled
 from fairslate.domain.errors import InvalidRequestError, quoted
+from fairslate.domain.preconditions import Precondition
 from fairslate.service import collections
 from fairslate.service.runtime import Runtime
 from fairslate.wire.collections import (
@@ -39,27 +41,34 @@ TAGS: Any = ["Collections"]
 
 
 @router.put("/{name}", tags=TAGS, response_model=WriteResponse, **takes_items(examples.COLLECTION))
-async def put_collection(name: StoredName, request: Request, lanes: Writing, language: Language = None) -> Reply:
+async def put_collection(
+    name: StoredName, request: Request, lanes: Writing, precondition: Conditional, language: Language = None
+) -> Reply:
     """Creates or replaces it, atomically and durably. Send a large one as NDJSON, gzipped if you like."""
-    return await _upload(collections.put_collection, name, request, lanes, language)
+    return await _upload(partial(collections.put_collection, precondition=precondition), name, request, lanes, language)
 
 
-@router.get("/{name}", tags=TAGS, response_model=CollectionResponse)
-async def get_collection(name: StoredName, lanes: Reading) -> Reply:
+@router.get("/{name}", tags=TAGS, response_model=CollectionResponse, responses=errors(304, 412))
+async def get_collection(name: StoredName, lanes: Reading, precondition: Conditional) -> Reply:
     with lanes.bulk:
-        return await lanes.in_process(partial(_replied, collections.describe_collection, name))
+        return await lanes.in_process(partial(_describe, name, precondition))
 
 
 @router.post("/{name}/items", tags=TAGS, response_model=WriteResponse, **takes_items(examples.UPSERT))
-async def upsert_items(name: StoredName, request: Request, lanes: Writing, language: Language = None) -> Reply:
+async def upsert_items(
+    name: StoredName, request: Request, lanes: Writing, precondition: Conditional, language: Language = None
+) -> Reply:
     """Adds items, or replaces those with the same ids."""
-    return await _upload(collections.upsert_items, name, request, lanes, language)
+    return await _upload(partial(collections.upsert_items, precondition=precondition), name, request, lanes, language)
 
 
-@router.post("/{name}/items/delete", tags=TAGS, response_model=WriteResponse, **takes(Deletion, examples.DELETION, 403))
-async def delete_items(name: StoredName, request: Request, lanes: Writing) -> Reply:
+@router.post(
+    "/{name}/items/delete", tags=TAGS, response_model=WriteResponse, **takes(Deletion, examples.DELETION, 403, 412)
+)
+async def delete_items(name: StoredName, request: Request, lanes: Writing, precondition: Conditional) -> Reply:
     with lanes.write:
-        return await lanes.write_in_process(partial(_delete_items, name, await Body(request, lanes.settings).whole()))
+        body = await Body(request, lanes.settings).whole()
+        return await lanes.write_in_process(partial(_delete_items, name, body, precondition))
 
 
 @router.get("", tags=TAGS, response_model=CollectionsResponse)
@@ -68,10 +77,12 @@ async def list_collections(lanes: Reading) -> Reply:
         return await lanes.in_process(partial(_replied, collections.list_collections))
 
 
-@router.delete("/{name}", tags=["Delete"], status_code=204, responses=errors(403))
-async def delete_collection(name: StoredName, lanes: Writing) -> None:
+@router.delete("/{name}", tags=["Delete"], status_code=204, responses=errors(403, 412))
+async def delete_collection(name: StoredName, lanes: Writing, precondition: Conditional) -> None:
     with lanes.write:
-        await lanes.write_in_process(partial(_replied, collections.delete_collection, name))
+        await lanes.write_in_process(
+            partial(_replied, partial(collections.delete_collection, precondition=precondition), name)
+        )
 
 
 async def _upload(store: Store, name: str, request: Request, lanes: Lanes, language: str | None) -> Reply:
@@ -88,8 +99,12 @@ def _replied(function: Callable[..., object], *args: object) -> Reply:
     return Reply(function(*args))
 
 
-def _delete_items(name: str, body: bytes, runtime: Runtime) -> Reply:
-    return Reply(collections.delete_items(name, decode_deletion(body, runtime.limits), runtime))
+def _describe(name: str, precondition: Precondition, runtime: Runtime) -> Reply:
+    return unless_known("collection", collections.describe_collection(name, runtime), precondition)
+
+
+def _delete_items(name: str, body: bytes, precondition: Precondition, runtime: Runtime) -> Reply:
+    return tagged(collections.delete_items(name, decode_deletion(body, runtime.limits), runtime, precondition))
 
 
 def _store_file(store: Store, name: str, path: Path, is_ndjson: bool, language: str | None, runtime: Runtime) -> Reply:
@@ -99,4 +114,4 @@ def _store_file(store: Store, name: str, path: Path, is_ndjson: bool, language: 
             raise InvalidRequestError(
                 f"language: the body has {quoted(upload.language)} and the query {quoted(language)}"
             )
-        return Reply(store(name, replace(upload, language=upload.language or language), runtime))
+        return tagged(store(name, replace(upload, language=upload.language or language), runtime))

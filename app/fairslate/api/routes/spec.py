@@ -22,12 +22,13 @@ TAGS = {
     "Operations": "For probes and monitoring.",
 }
 ERRORS = {
+    304: "The version is the one in `If-None-Match`.",
     401: "A key is needed.",
     403: "Writes are not allowed with this key, or from here.",
     404: "There is no such collection or policy.",
     408: "The body stopped coming.",
     409: "No valid list exists (`infeasible`), or none was found in time (`undecided`).",
-    412: "`If-Match` does not name the current version.",
+    412: "The current version is not what `If-Match` or `If-None-Match` asks for.",
     413: "The body is past its limit.",
     415: "`Content-Encoding` is not gzip.",
     422: "The request is malformed, invalid or past a limit.",
@@ -44,7 +45,8 @@ _unseen: dict[Any, None] = dict.fromkeys((ProblemDetails, NoListDetails))
 
 def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
     def content(status: int) -> dict[str, Any]:
-        return {MEDIA_TYPE: {"schema": _reference(NoListDetails if status == 409 else ProblemDetails)}}
+        schema = _reference(NoListDetails if status == 409 else ProblemDetails)
+        return {} if status == 304 else {MEDIA_TYPE: {"schema": schema}}
 
     return {status: {"description": ERRORS[status], "content": content(status)} for status in statuses}
 
@@ -58,7 +60,7 @@ def takes(model: type[BaseModel], examples: Examples, *statuses: int) -> dict[st
 
 
 def takes_items(examples: Examples) -> dict[str, Any]:
-    keywords = takes(UploadBody, examples, 403)
+    keywords = takes(UploadBody, examples, 403, 412)
     keywords["openapi_extra"]["requestBody"]["content"]["application/x-ndjson"] = {
         # As a file: Swagger UI would put quotes around a text.
         "schema": {"type": "string", "format": "binary", "description": "One item a line, as in `items`."},

@@ -13,6 +13,7 @@ from fairslate.catalog.publishing.files import MANIFEST, Generation, Manifest, P
 from fairslate.catalog.store.database import WRITE_WAIT_SECONDS, Database, storage_errors
 from fairslate.catalog.store.records import Kind, Record
 from fairslate.domain.names import check_name
+from fairslate.domain.preconditions import ALWAYS, Precondition
 
 T = TypeVar("T")
 
@@ -53,7 +54,7 @@ class Publisher(ABC, Generic[T]):
                 self._sweep(folder)
 
     @contextmanager
-    def _writing(self, name: str) -> Iterator[Record]:
+    def _writing(self, name: str, precondition: Precondition = ALWAYS, *, creates: bool = False) -> Iterator[Record]:
         """The body writes its files and prepares a manifest, so a full disk stops it before the commit.
 
         A crash between the commit and the rename leaves the store ahead, which `catch_up` repairs.
@@ -62,6 +63,9 @@ class Publisher(ABC, Generic[T]):
         with self._locked(name):
             with self._database.writing(f"{self.kind} {name}") as connection:
                 record = Record(connection, self.kind, name)
+                head = record.head()
+                if creates or head.stamp:  # Otherwise the body says that the name is unknown.
+                    precondition.check(self.kind, name, head.version if head.stamp else None)
                 yield record
                 exists = record.head().stamp is not None
             if exists:
