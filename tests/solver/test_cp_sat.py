@@ -107,3 +107,13 @@ def test_it_stops_for_the_clock_and_when_cancelled(cancelled):
         threading.Timer(0.2, deadline.cancel).start()
     outcome = solve(cases.disjoint_floors([0.5, 0.5], k=30).problem(), deadline=deadline)
     assert (outcome.status, outcome.stopped_by) == (Status.UNDECIDED, "clock")
+
+
+def test_a_second_try_after_the_first_has_overspent_ends_by_effort(monkeypatch):
+    run = cp_sat._run
+    monkeypatch.setattr(
+        cp_sat, "_run", lambda model, gap, work, deadline: run(model, gap, 9 if work > 0 else work, deadline)
+    )
+    weights = cases.log_weights(3)
+    floor = Floor("tail", np.arange(4) == 3, weights, weights[1] + 1e-15)  # rounding lets a bad list in
+    assert solve(Task(np.array([4.0, 3, 2, 1]), weights, [floor]).problem(), work=1e-12).stopped_by == "effort"

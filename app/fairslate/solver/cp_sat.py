@@ -196,7 +196,7 @@ def _run(
         setattr(solver.parameters, name, value)
     solver.parameters.relative_gap_limit = 0.999 * max_gap  # leaves room for the rounding of costs
     solver.parameters.stop_after_first_solution = max_gap >= 1
-    solver.parameters.max_deterministic_time = work
+    solver.parameters.max_deterministic_time = max(work, 0.0)  # the run before may have overspent
     solver.parameters.max_time_in_seconds = deadline.remaining()
     done = threading.Event()
 
