@@ -23,7 +23,7 @@ import pyarrow.parquet as pq
 
 import fairslate
 from benchmarks.common import parser, print_table
-from fairslate.offline.run.jobs import cores
+from fairslate.offline.run.processes import cores
 from tests.server import PROGRAM, running_server
 
 CANDIDATES = 500

@@ -57,7 +57,7 @@ assert_absent("numpy", "pydantic", "httpx", "msgspec")
 fairslate.Client
 assert_absent("numpy", "pydantic")
 fairslate.rerank
-assert_absent("ortools", "fastapi", "uvicorn", "sqlalchemy", "pyarrow", "duckdb", "pandas")
+assert_absent("ortools", "fastapi", "uvicorn", "sqlalchemy", "pyarrow", "pandas")
 """)
 
 

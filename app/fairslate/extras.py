@@ -5,7 +5,7 @@ from typing import Literal
 
 from fairslate.domain.errors import MissingExtraError
 
-_FILES = ("duckdb", "pyarrow", "tqdm")
+_FILES = ("pyarrow", "tqdm")
 _MODULES = {"files": _FILES, "evaluate": (*_FILES, "ir_measures", "matplotlib", "scipy")}
 
 

@@ -56,6 +56,7 @@ def test_tradeoff():
             "ndcg": [discounted(gains[user]) / discounted(sorted(grades[user].values())[::-1][:K]) for user in gains],
             "mrr": [next((1 / rank for rank, gain in enumerate(row, 1) if gain), 0) for row in gains.values()],
             "exposure": [discounted(item >= 15 for item in row) for row in ids],
+            "share": [discounted(item >= 15 for item in row) / discounted([1] * K) for row in ids],
             "count": [sum(item >= 15 for item in row) for row in ids],
         }
 

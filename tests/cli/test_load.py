@@ -28,7 +28,7 @@ def test_a_sheet_reaches_a_running_server_by_its_folder_and_by_its_url(server):
 
             assert "it now has 4" in load("id\ny\nx\n", "--collection", name, "--upsert", *way).err
             refused = load("id\nq\nq\n", "--collection", name, *way)
-            assert (refused.status, refused.err) == (2, "fairslate: item 2: duplicate id 'q', first at item 1\n")
+            assert (refused.status, "items.csv: duplicate id 'q'" in refused.err) == (2, True)
             refused = load("id,price\nq,1\n,2\n", "--collection", name, "--definitions", "groups.json", *way)
             assert refused.err.startswith("fairslate: items.csv: id is empty")
             assert client.get_collection(name)["items"] == 4
@@ -37,8 +37,12 @@ def test_a_sheet_reaches_a_running_server_by_its_folder_and_by_its_url(server):
 @pytest.mark.parametrize(
     ("views", "flags", "cause"),
     [
-        ('"1,900"', [], "views '1,900' is not a number such as 1234.5; name the decimal mark with --decimal"),
-        ("1\u00a0900", [], "name the decimal mark with --decimal"),
+        (
+            '"1,900"',
+            ["--definitions", "groups.json"],
+            "views '1,900' is not a number such as 1234.5; name the decimal mark with --decimal",
+        ),
+        ("1\u00a0900", ["--definitions", "groups.json"], "name the decimal mark with --decimal"),
         ("#DIV/0!", ["--definitions", "groups.json"], "views '#DIV/0!' is not a number"),
     ],
 )

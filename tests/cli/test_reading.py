@@ -5,12 +5,15 @@ import gzip
 import io
 import json
 from pathlib import Path
+from random import Random
 from uuid import UUID
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from fairslate.offline.read import delimited, records, tables
+from fairslate.offline.read.layout import Layout
 from tests.cli.commands import run
 
 CLEAN = """list_id,id,score,groups,price,sale
@@ -60,8 +63,8 @@ def rerank(name, content=None, *flags):
     return run("rerank", name, "--policy", "policy.json", *flags)
 
 
-def lines(records):
-    return "".join(json.dumps(record) + "\n" for record in records)
+def lines(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
 
 
 def nested(record):
@@ -92,6 +95,17 @@ TEXTS = {
     "padded.csv": CLEAN.replace(",", " , ").replace("|", " | "),
     "truths.csv": CLEAN.replace("true", "TRUE"),
     "unused-column.csv": f"{HEADER},notes\n" + BODY.replace("\n", ',"1,234\nx"\n'),
+    "quoted.csv": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "colons.dat": CLEAN.replace(",", "::"),
+    "same-twice.csv": "".join(f"{line},{line.rpartition(',')[2]}\n" for line in CLEAN.splitlines()),
+    "unused-twice.csv": f"{HEADER},x,x\n" + BODY.replace("\n", ",1,2\n"),
+    "masked.csv": CLEAN + "u1,pad,-inf,tail,1,true\nu2,pad,-Infinity,,,\n",
+    "masked-german.csv": GERMAN + "u1;pad;-inf;tail;1;true\n",
+    "masked.jsonl": lines([*RECORDS, {**RECORDS[3], "id": "pad", "score": float("-inf")}]),
+    "spark.json": lines(
+        {"list_id": user, "recommendations": [{**row, "list_id": user} for row in RECORDS if row["list_id"] == user]}
+        for user in ("u1", "u2")
+    ),
     "flat.jsonl": lines(RECORDS),
     "nested.txt": "\ufeff" + lines(map(nested, RECORDS)),
     "array.json": json.dumps(RECORDS, indent=1),
@@ -121,6 +135,27 @@ def test_text_forms(name):
 def test_forms_that_need_a_flag(content, flags):
     assert rerank("scores.csv", content).status != 0
     assert rerank("scores.csv", content, *flags)[:2] == (0, EXPECTED)
+
+
+@pytest.mark.parametrize("name", ["clean.csv", "unused-column.csv", "empty-rows.csv", "quoted.csv", "flat.jsonl"])
+def test_rows_that_cross_blocks(name, monkeypatch):
+    monkeypatch.setattr(tables, "HEADER_WITHIN_LINES", 1)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1)
+    monkeypatch.setattr(records, "BLOCK_CHARACTERS", 1)
+    assert rerank(name, TEXTS[name])[:2] == (0, EXPECTED)
+
+
+def test_the_quick_parser_takes_only_what_the_strict_one_reads_alike():
+    random, taken = Random(0), 0
+    dialect = delimited.Dialect(Layout(), ["a", "b"], ",", '"', None)
+    for _ in range(3000):
+        block = "".join(random.choices(['"', ",", "\n", " ", "x", '"x"', 'x,"y"\n', '"",'], k=random.randint(1, 6)))
+        if quick := dialect._at_once(block):
+            taken += 1
+            read = quick, dialect._row_by_row(block, (), 0)
+            first, second = ([delimited._trimmed(column).to_pylist() for column in columns] for columns, _ in read)
+            assert first == second, block
+    assert taken > 100
 
 
 def test_standard_input(monkeypatch):
@@ -170,7 +205,10 @@ REFUSALS = {
     "empty.csv": ("", "it is empty"),
     "header.csv": (HEADER, "it has no rows"),
     "column.csv": (CLEAN.replace("score", "rating"), "no column 'score' among 'groups', 'id', 'list_id', 'price', 'ra"),
-    "twice.csv": (CLEAN.replace("sale", "Score"), "two columns are called 'Score'"),
+    "twice.csv": (CLEAN.replace("sale\n", "sale,score\n"), "two columns are called 'score' and they differ"),
+    "joined.csv": (CLEAN.replace("u1,b", 'u1,"b').replace("u1,c", 'u1,c"'), "line 3: a quote joins 3 lines"),
+    "after-quote.csv": (CLEAN.replace("u1,b", 'u1,"b"c'), "line 3: ',' expected"),
+    "glued.run": ("u Q0 a 1 0.5 tagu Q0 b 2 0.4 tag\n", "a TREC line has 6 fields"),
     "word.csv": (
         CLEAN.replace("9.75", "n/a"),
         "score 'n/a' is not a number such as 1234.5 (in the row with list_id 'u1'",
@@ -179,7 +217,7 @@ REFUSALS = {
     "no-score.csv": (CLEAN.replace("9.75", ""), "score is empty (in the row with list_id 'u1', id 'b'"),
     "no-list.csv": (CLEAN.replace("u1,b", ",b"), "list_id is empty (in the row with id 'b'"),
     "repeat.csv": (CLEAN.replace("u1,c", "u1,b"), "list 'u1': candidates[2].id: duplicate id 'b'"),
-    "bare-comma.csv": ("Title\n" + CLEAN.replace("9.75", "9,75"), "Line: 4"),
+    "bare-comma.csv": ("Title\n" + CLEAN.replace("9.75", "9,75"), "line 4: 7 cells under 6 headers"),
     "two-marks.csv": (GERMAN.replace("9,75", "9.750"), "score '9.750' is not a number such as 1234,5"),
     "two-readings.csv": ("list_id;id;score\nu;a;1.234\nu;b;999\n", "'1.234' could be 1.234 or 1234"),
     "two-readings.tsv": ("list_id\tid\tscore\nu\ta\t1,234\nu\tb\t999\n", "'1,234' could be 1.234 or 1234"),
@@ -189,7 +227,7 @@ REFUSALS = {
     "short.run": ("u Q0 a 1 0.5 tag\nu Q0 b 2\n", "a TREC line has 6 fields"),
     "cut.csv.gz": (gzip.compress(CLEAN.encode(), mtime=0)[:-20], "not a whole gzip file"),
     "damaged.csv.gz": (gzip.compress(b"", mtime=0)[:10] + b"\xff" * 20, "not a whole gzip file"),
-    "open-quote.csv": (CLEAN.replace("30,false", '30,"false'), "Line: 5"),
+    "open-quote.csv": (CLEAN.replace("30,false", '30,"false'), "line 5: "),
     "text.parquet": (CLEAN, "Parquet"),
     "book.xlsx": (b"PK", "save the sheet as CSV"),
 }

@@ -19,6 +19,7 @@ import pytest
 import fairslate
 from fairslate import extras
 from fairslate.offline.read import grouping
+from fairslate.offline.run import processes
 from tests.cli.commands import run
 from tests.server import PROGRAM, wait_until
 
@@ -111,8 +112,8 @@ def test_sigterm_leaves_no_file_and_no_worker(tmp_path):
     Path("policy.json").write_text('{"k": 1}')
     arguments = [PROGRAM, "rerank", "scores.csv", "--policy", "policy.json", "-o", "out.csv", "--workers", "2"]
     with psutil.Popen(arguments, env={**os.environ, "TMPDIR": str(tmp_path)}) as process:
-        wait_until(lambda: len(process.children()) >= 3)
-        children = process.children()
+        wait_until(lambda: len(process.children(recursive=True)) >= 4)
+        children = process.children(recursive=True)
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 128 + signal.SIGTERM
     assert files() == ["policy.json", "scores.csv"]
@@ -139,10 +140,62 @@ def test_a_cap_on_a_group_that_no_list_has_is_pointed_out():
     assert "No list has a candidate in: 'ads'." in ran.err
 
 
-def test_a_label_typed_in_another_case_is_pointed_out():
-    ran = rerank_text(TWO_LISTS + "u,c,3,Tail\n", {"k": 1, "constraints": [FLOOR]})
-    assert "u,1,b,optimal" in ran.out
-    assert "and are not in it: 'Tail'." in ran.err
+@pytest.mark.parametrize(
+    ("row", "groups", "cause"),
+    [
+        ("v,c,3,Tail", ["tail"], "groups holds 'Tail', which a rule for 'tail' would miss"),
+        ('v,c,3,"new, ads"', ["ads"], "--separator 'groups=,' or --separator 'groups='"),
+        ("", ["stock=0"], "the policy names 'stock=0', but there is no column 'stock'"),
+        ("", ["dear"], "the policy names 'price', but there is no column 'price'"),
+    ],
+)
+def test_an_exclusion_that_would_lapse_is_refused(row, groups, cause):
+    defined = {"dear": {"attribute": "price", "gt": 5}} if groups == ["dear"] else {}
+    ran = rerank_text(
+        TWO_LISTS + row, {"k": 1, "groups": defined, "constraints": [{"type": "exclude", "groups": groups}]}
+    )
+    assert (ran.status, ran.out, cause in ran.err) == (2, "", True), ran.err
+
+
+def test_labels_need_a_column_and_a_catalogue_needs_the_same_ids():
+    policy = {"k": 1, "constraints": [{"type": "exclude", "groups": ["ads"]}]}
+    assert "no --groups-column of labels among 'tags'" in rerank_text("list_id,id,score,tags\nu,7,1,ads", policy).err
+    Path("items.csv").write_text("id,groups\n7,ads\n")
+    ran = rerank_text("list_id,id,score\nu,7.0,1", policy, "--items", "items.csv")
+    assert (ran.status, ran.out, "such as '7.0', is in the catalogue" in ran.err) == (2, "", True)
+
+
+def test_a_label_may_hold_an_equals_sign():
+    policy = {"k": 2, "constraints": [{"type": "exclude", "groups": ["promo=yes"]}]}
+    assert "v,2" not in rerank_text(TWO_LISTS + "v,c,3,promo=yes", policy).out
+
+
+def test_details_give_scores_original_ranks_and_missed_rules():
+    ran = rerank_text(TWO_LISTS, {"k": 1, "constraints": [FLOOR], "on_infeasible": "relax"}, "--details")
+    assert ran.out.splitlines() == [
+        "list_id,rank,id,status,score,original_rank,missed",
+        "u,1,b,optimal,1.0,2,",
+        "v,1,a,relaxed,2.0,1,ME:tail",
+    ]
+    assert "1 missed 'ME:tail'" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"cpu.max": "250000 100000\n"}, 3),
+        ({"cpu.max": "max 100000\n"}, 8),
+        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 8),
+    ],
+)
+def test_a_containers_quota_limits_the_workers(files, expected, monkeypatch):
+    Path("cpu").mkdir()
+    for name, content in files.items():
+        Path(name).write_text(content)
+    monkeypatch.setattr(processes, "CGROUP", Path())
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    assert processes.cores() == expected
 
 
 def test_output_formats():
@@ -197,7 +250,7 @@ def test_a_catalogue_ranks_popularity_over_all_its_items_and_a_row_of_scores_win
         ({}, [], "policy.json: k: this field is required"),
         ({"k": 1}, ["-o", "out.xlsx"], "out.xlsx: workbooks are not written"),
         ({"k": 1, "candidates": []}, [], "policy.json: unknown field 'candidates'"),
-        ({"k": 1, "constraints": [{"type": "count", "by": "brand", "max": 1}]}, [], "attribute 'brand'"),
+        ({"k": 1, "constraints": [{"type": "count", "by": "brand", "max": 1}]}, [], "no column 'brand'"),
         ({"k": 1, "collection": "films"}, [], "--data-dir"),
         ({"k": 1}, ["--groups-column", "tags"], "no column 'tags'"),
         ({"k": 1}, ["-o", "scores.csv"], "would replace one of the inputs"),
@@ -218,7 +271,7 @@ def test_the_servers_limits_apply(monkeypatch):
 
 
 def test_a_missing_extra_is_one_line_with_the_install_command(monkeypatch):
-    monkeypatch.setattr(extras, "find_spec", lambda name: name != "duckdb")
+    monkeypatch.setattr(extras, "find_spec", lambda name: name != "pyarrow")
     assert rerank_text(TWO_LISTS, {"k": 1}) == (
         2,
         "",

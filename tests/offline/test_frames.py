@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -36,6 +37,18 @@ def test_pandas_keeps_integer_ids_beside_a_missing_one_and_ignores_other_columns
     assert pa.Table.from_pandas(lists).to_pydict() == EXPECTED
 
 
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical])
+def test_a_polars_frame_gives_a_polars_frame(kind):
+    frame = pl.from_arrow(TABLE).cast({"list_id": kind, "groups": pl.List(kind)})
+    assert fairslate.rerank_frame(frame, POLICY).to_dict(as_series=False) == EXPECTED
+    assert fairslate.rerank_frame(pa.table(frame), POLICY).to_pydict() == EXPECTED  # which holds views of text
+
+
+def test_details():
+    lists = fairslate.rerank_frame(TABLE, POLICY, details=True).to_pydict()
+    assert lists == EXPECTED | {"score": [1, 3, None], "original_rank": [3, 1, None], "missed": [None, None, "ME:tail"]}
+
+
 @pytest.mark.parametrize("empty", [TABLE[:0], TABLE.to_pandas()[:0]], ids=["arrow", "pandas"])
 def test_no_rows_give_no_lists(empty):
     assert fairslate.rerank_frame(empty, POLICY).shape == (0, 4)
@@ -58,6 +71,10 @@ def test_a_missing_value_is_in_no_group():
     ("frame", "columns", "cause"),
     [
         (TABLE.drop_columns("score"), {}, "no column 'score'"),
+        (COLUMNS | {"score": [1, 2]}, {}, "columns of one length"),
+        (COLUMNS | {"score": 1}, {}, "'score' must hold values of one type"),
+        (COLUMNS | {"groups": [["a"], "b", 1, None]}, {}, "'groups' must hold values of one type"),
+        ([1, 2], {}, "give a data frame"),
         (TABLE, {"groups": "tags"}, "no column 'tags'"),
         (TABLE, {"user": "list_id"}, "'user' is none of"),
         (TABLE.to_pandas().assign(id=[1, "a", 2, 3]), {}, "'id' must hold values of one type"),

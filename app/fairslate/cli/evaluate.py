@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +10,7 @@ import typer
 
 from fairslate import extras
 from fairslate.cli import options
+from fairslate.cli.tables import Layouts, reads_tables
 from fairslate.domain.errors import quoted
 
 
@@ -32,7 +33,9 @@ app = typer.Typer(help="Measure what a guarantee costs, or how well exposure is 
 
 
 @app.command()
+@reads_tables(["list_id", "id", "score", "groups", "time", "relevance"], ["items", "relevance"])
 def tradeoff(
+    layouts: Layouts,
     file: Annotated[Path, typer.Argument(help="Scores and groups, as for `fairslate rerank`.", **options.FILE)],
     policy: options.Policy,
     relevance: Annotated[Path, typer.Option(help="TREC qrels, or list_id, id and relevance.", **options.FILE)],
@@ -41,41 +44,33 @@ def tradeoff(
     chart: Chart = None,
     output: Output = None,
     items: options.Items = None,
-    list_id_column: options.ListIdColumn = "list_id",
-    id_column: options.IdColumn = "id",
-    score_column: options.ScoreColumn = "score",
-    groups_column: options.GroupsColumn = "groups",
-    relevance_column: Annotated[str, typer.Option(help="The column of grades; above 0 is relevant.")] = "relevance",
-    separator: options.Separator = "|",
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = "utf-8",
     workers: options.Workers = None,
     data_dir: options.DataDir = None,
 ) -> None:
     """nDCG, MRR, exposure and count at each alpha, with paired t-tests."""
     extras.require("evaluate")
+    inputs = options.job_inputs(file, [policy], items, layouts, data_dir, workers)
     from fairslate.offline.evaluate import tradeoff
     from fairslate.offline.read.judgements import read_relevance
-    from fairslate.offline.read.layout import Layout
     from fairslate.offline.run.jobs import open_job
     from fairslate.offline.run.output import whole_file
 
     options.refuse_overwriting(output, file, policy, relevance, items)
     steps = _alphas(alphas)
-    columns = list_id_column, id_column, score_column, groups_column, relevance_column
-    layout = Layout(*columns, separator=separator, decimal=decimal, encoding=encoding)
     with ExitStack() as stack:
         image = chart and stack.enter_context(whole_file(chart))
-        judgements = read_relevance(relevance, layout)
-        with open_job(file, policy, items, layout, *options.environment(data_dir)) as job:
-            rows, judged = tradeoff.tradeoff(job, judgements, steps, vary, workers)
+        judgements = read_relevance(relevance, layouts("relevance"))
+        with open_job(inputs) as job:
+            rows, judged, summary = tradeoff.tradeoff(job, judgements, steps, vary, workers)
         if chart and image:
             from fairslate.offline.evaluate.chart import sweep_chart
 
             sweep_chart(rows, image, chart.suffix[1:].lower())
         _show(rows, output)
+    options.say_of_rows(summary)
+    depth = f"at {job.policies[0].k} " if job.policies[0].k else ""
     options.say(
-        f"Means over {len(job.census.sizes):,} lists; nDCG and MRR at {job.options.k} over the {judged:,} with "
+        f"Means over {len(job.lists.ids):,} lists; nDCG and MRR {depth}over the {judged:,} with "
         "judgements. Each p is of a paired t-test against the row without an alpha."
     )
     if judged < len(judgements):
@@ -88,7 +83,9 @@ def tradeoff(
 
 
 @app.command()
+@reads_tables(["list_id", "id", "score", "groups", "text"], ["items", "queries", "run"], main="items")
 def predictors(
+    layouts: Layouts,
     queries: Annotated[Path, typer.Option(help="Lines of an id, a tab and a query; or id and query.", **options.FILE)],
     run: Annotated[list[Path], typer.Option(help="A ranker's TREC run. May be repeated.", **options.FILE)],
     items: Annotated[Path | None, typer.Option(help="The documents, as for `fairslate load`.", **options.FILE)] = None,
@@ -98,19 +95,12 @@ def predictors(
     k: Annotated[int, typer.Option("--k", "-k", min=1, help="The depth at which exposure is measured.")] = 100,
     language: options.Language = None,
     output: Output = None,
-    id_column: options.IdColumn = "id",
-    groups_column: options.GroupsColumn = "groups",
-    text_column: options.TextColumn = "text",
-    separator: options.Separator = "|",
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = "utf-8",
     data_dir: options.DataDir = None,
 ) -> None:
     """Each predictor's distance from the exposure that rankers really gave."""
     extras.require("evaluate")
     from fairslate.offline.evaluate.predictors import Grouping, index_file, score_predictors
     from fairslate.offline.read.judgements import read_queries, read_run
-    from fairslate.offline.read.layout import Layout
 
     if (items is None) == (collection is None):
         raise typer.BadParameter("give either --items or --collection")
@@ -118,13 +108,11 @@ def predictors(
     if not groupings:
         raise typer.BadParameter("give --by or --group")
     options.refuse_overwriting(output, queries, items, *run)
-    plain = Layout(separator=separator, decimal=decimal, encoding=encoding)
     store, limits = options.environment(data_dir)
-    asked = read_queries(queries, plain)
-    runs = {str(path): read_run(path, plain, k) for path in run}
+    asked = read_queries(queries, layouts("queries"))
+    runs = {str(path): read_run(path, layouts("run"), k) for path in run}
     if items:
-        layout = replace(plain, id=id_column, groups=groups_column, text=text_column)
-        documents = index_file(items, layout, by or [], group or [], language)
+        documents = index_file(items, layouts("items"), by or [], group or [], language)
     else:
         with store.open() as catalog:
             documents = catalog.collection(str(collection))

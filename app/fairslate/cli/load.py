@@ -8,13 +8,16 @@ import typer
 
 from fairslate import extras
 from fairslate.cli import options
+from fairslate.cli.tables import Layouts, reads_tables
 from fairslate.domain.errors import InvalidRequestError
 
 if TYPE_CHECKING:
     from fairslate.wire.collections import Upload, WriteResponse
 
 
+@reads_tables(["id", "groups", "text"])
 def load(
+    layouts: Layouts,
     file: Annotated[Path, typer.Argument(help="CSV, TSV, Parquet or JSON Lines, an item a row.", **options.FILE)],
     collection: Annotated[str, typer.Option(help="The collection to create or replace.")],
     upsert: Annotated[bool, typer.Option("--upsert", help="Keep the stored items that the file lacks.")] = False,
@@ -26,12 +29,6 @@ def load(
         str | None, typer.Option(help="Send the items to this server, with the key in FAIRSLATE_ADMIN_KEY.")
     ] = None,
     data_dir: options.DataDir = None,
-    id_column: options.IdColumn = "id",
-    groups_column: options.GroupsColumn = "groups",
-    text_column: options.TextColumn = "text",
-    separator: options.Separator = "|",
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = "utf-8",
 ) -> None:
     """Put a file of items into a collection.
 
@@ -39,18 +36,14 @@ def load(
     """
     extras.require("files")
     from fairslate.api.settings import read_settings
-    from fairslate.offline.read.layout import Layout
     from fairslate.offline.run import loading
 
     if url and data_dir:
         raise typer.BadParameter("give --url or --data-dir, not both")
     if upsert and language:
         raise typer.BadParameter("--upsert keeps the collection's language; leave out --language")
-    layout = Layout(
-        id=id_column, groups=groups_column, text=text_column, separator=separator, decimal=decimal, encoding=encoding
-    )
     store, limits = options.environment(data_dir)
-    with loading.open_upload(file, layout, language, definitions, limits) as upload:
+    with loading.open_upload(file, layouts(""), language, definitions, limits) as upload:
         if url:
             key = read_settings().admin_key
             written = _send(collection, upload, upsert, url, key.get_secret_value() if key else None)

@@ -1,24 +1,20 @@
 """The flags that several commands share."""
 
-import codecs
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from fairslate.cli.tables import Layouts
+from fairslate.domain.errors import listing
+
 if TYPE_CHECKING:
     from fairslate.domain.limits import Limits
+    from fairslate.offline.run.jobs import Inputs
+    from fairslate.offline.run.ranks import RunSummary
     from fairslate.offline.run.store import Store
 
 FILE: dict[str, Any] = {"exists": True, "allow_dash": True, "show_default": False}
-
-
-def _text_encoding(name: str) -> str:
-    try:
-        "".encode(name)
-    except LookupError:
-        raise typer.BadParameter(f"{name!r} is not a text encoding; try cp1252 or utf-16") from None
-    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
 
 
 Policy = Annotated[
@@ -28,15 +24,6 @@ Items = Annotated[Path | None, typer.Option(help="A catalogue, with labels and a
 Workers = Annotated[int | None, typer.Option(min=1, help="Processes to use.  [default: one for each core]")]
 DataDir = Annotated[Path | None, typer.Option(help="The server's data folder.  [default: as for serve]")]
 Language = Annotated[str | None, typer.Option(help="The language of the texts.  [default: english]")]
-
-ListIdColumn = Annotated[str, typer.Option(help="The column that says which list a row is in.")]
-IdColumn = Annotated[str, typer.Option(help="The column of item ids.")]
-ScoreColumn = Annotated[str, typer.Option(help="The column of scores.")]
-GroupsColumn = Annotated[str, typer.Option(help="The column of labels.")]
-TextColumn = Annotated[str, typer.Option(help="The column of text to index.")]
-Separator = Annotated[str, typer.Option(help="What stands between several values in one cell; '' for nothing.")]
-Decimal = Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark, where the file leaves doubt.")]
-Encoding = Annotated[str, typer.Option(callback=_text_encoding, help="The encoding of text files.")]
 
 
 def environment(data_dir: Path | None) -> "tuple[Store, Limits]":
@@ -48,8 +35,28 @@ def environment(data_dir: Path | None) -> "tuple[Store, Limits]":
     return Store(data_dir or settings.data_dir, settings.store_url), settings
 
 
+def job_inputs(
+    file: Path, policies: list[Path], items: Path | None, layouts: Layouts, data_dir: Path | None, workers: int | None
+) -> "Inputs":
+    from fairslate.offline.run.processes import start_early
+
+    start_early(file, workers)
+    from fairslate.offline.run.jobs import Inputs
+
+    return Inputs(file, policies, items, layouts, *environment(data_dir))
+
+
 def say(message: str) -> None:
     typer.echo(message, err=True)
+
+
+def say_of_rows(summary: "RunSummary") -> None:
+    if absent := [name for name, seen in summary.groups.items() if not seen]:
+        say(f"No list has a candidate in: {listing(absent)}.")
+    if summary.rows["unknown"]:
+        say(f"Rows whose id is not in the catalogue: {summary.rows['unknown']:,}.")
+    if summary.rows["masked"]:
+        say(f"Rows left out for a score of -inf: {summary.rows['masked']:,}.")
 
 
 def refuse_overwriting(output: Path | None, *inputs: Path | None) -> None:

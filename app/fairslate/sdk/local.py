@@ -134,19 +134,21 @@ def rerank_frame(
     policy: Fields,
     *,
     columns: Mapping[str, str] | None = None,
+    details: bool = False,
     collection: Index | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Any:
     """Rerank the whole lists in a data frame, and return a frame of `list_id`, `rank`, `id` and `status`.
 
-    `policy` holds the /rerank fields except candidates. `columns` gives other names for `list_id`, `id`, `score` and
-    `groups`. A pandas frame gives a pandas frame; an Arrow table or a dict of arrays gives an Arrow table.
+    `policy` holds the /rerank fields except candidates. `columns` gives other names for `list_id`, `id`, `score`,
+    `groups` and `time`. `details` adds `score`, `original_rank` and `missed`. A pandas or Polars frame gives one of its
+    kind; an Arrow table or a dict of arrays gives an Arrow table.
     """
     extras.require("files")
     from fairslate.offline.run import frames
 
     return frames.rerank_frame(
-        frame, decode_options(encode(policy), limits), columns or {}, _snapshot(collection), limits
+        frame, decode_options(encode(policy), limits), columns or {}, details, _snapshot(collection), limits
     )
 
 

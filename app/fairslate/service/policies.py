@@ -55,6 +55,12 @@ def with_policy(options: RerankOptions, runtime: Runtime) -> tuple[RerankOptions
         return options, None
     stored = runtime.catalog_for("policy", options.policy).policy(options.policy, options.policy_version)
     policy = _parsed(stored.body)
+    merged = over_policy(options, policy, stored.version)
+    enforce_limits(merged, runtime.limits)
+    return merged, policy
+
+
+def over_policy(options: RerankOptions, policy: RerankOptions, version: int | None = None) -> RerankOptions:
     given = {field: value for field in options.model_fields_set if (value := getattr(options, field)) is not None}
     for field in _FIXED_BY_POLICY:
         if field in given and field in policy.model_fields_set and getattr(policy, field) not in (None, given[field]):
@@ -64,10 +70,8 @@ def with_policy(options: RerankOptions, runtime: Runtime) -> tuple[RerankOptions
             raise _redefined(f"groups.{name}", definition.model_dump(exclude_unset=True), options.policy)
     given["groups"] = policy.groups | options.groups
     given["constraints"] = policy.constraints + options.constraints
-    given["policy_version"] = stored.version
-    merged = policy.model_copy(update=given)
-    enforce_limits(merged, runtime.limits)
-    return merged, policy
+    given["policy_version"] = version
+    return policy.model_copy(update=given)
 
 
 @lru_cache(maxsize=1024)
@@ -75,7 +79,7 @@ def _parsed(body: bytes) -> RerankOptions:
     return validated(RerankOptions, msgspec.json.decode(body))
 
 
-def _redefined(field: str, value: object, policy: str) -> InvalidRequestError:
+def _redefined(field: str, value: object, policy: str | None) -> InvalidRequestError:
     return InvalidRequestError(
         f"{field}: the policy {quoted(policy)} sets this, and a request may not redefine it (got {quoted(value)})"
     )

@@ -13,7 +13,15 @@ from fairslate.domain.limits import Limits
 from fairslate.domain.rules import Rule, refuse_clashing_pins
 from fairslate.domain.weights import position_weights
 from fairslate.wire.decoding import Counted, Envelope, refuse_bulk, refuse_long_list, validated
-from fairslate.wire.requests import BatchRequest, FrontierRequest, Policy, RerankOptions, RerankRequest, Sweep
+from fairslate.wire.requests import (
+    BatchRequest,
+    FrontierRequest,
+    Policy,
+    RecordedRequest,
+    RerankOptions,
+    RerankRequest,
+    Sweep,
+)
 
 
 class _CountedIds(msgspec.Struct):
@@ -45,6 +53,10 @@ def decode_rerank(body: bytes, limits: Limits, defaults: Mapping[str, Any] | Non
     """Decode the body of /rerank or /audit."""
     fields = _fields(body, _RERANK, limits)
     return _request({**defaults, **fields} if defaults else fields, limits)
+
+
+def decode_recorded(recorded: RecordedRequest, limits: Limits) -> RerankRequest:
+    return decode_rerank(bytes(recorded.request), limits, _defaults(recorded.defaults, limits))
 
 
 def decode_batch(body: bytes, limits: Limits) -> BatchRequest:

@@ -73,6 +73,15 @@ class RerankRequest:
     candidates: Candidates
 
 
+class RecordedRequest(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """A line of the files that a policy's `record` keeps. `defaults` are those of the request's batch."""
+
+    time: str
+    id: str
+    defaults: msgspec.Raw = msgspec.Raw(b"null")
+    request: msgspec.Raw
+
+
 @dataclass(slots=True)
 class BatchRequest:
     """Entries stay undecoded until their turn, so that a bad one spoils no other and only one is in memory."""

@@ -27,7 +27,7 @@ from fairslate.offline.read.attributes import Wanted
 from fairslate.offline.read.items import ItemFile
 from fairslate.offline.read.judgements import Query
 from fairslate.offline.read.layout import Layout, find_parts
-from fairslate.offline.read.tables import naming, require_named
+from fairslate.offline.read.tables import naming
 from fairslate.service.predict import predict_exposure
 from fairslate.service.runtime import Runtime
 from fairslate.wire.prediction import PredictorName, decode_prediction
@@ -49,13 +49,12 @@ class PredictorRow:
 
 
 def index_file(path: Path, layout: Layout, by: list[str], groups: list[str], language: str | None) -> Collection:
-    wanted = Wanted([*by, *(name.partition("=")[0] for name in groups)])
-    with ItemFile.open(path, layout, wanted) as items, naming(path, InvalidRequestError):
+    wanted = Wanted.of(groups, {}, by)
+    with ItemFile.open(path, layout, wanted, with_text=True) as items, naming(path, InvalidRequestError):
         if missing := [name for name in by if name not in items.reader.attributes]:
             raise InvalidRequestError(f"no attribute {quoted(missing[0])} among {listing(items.table.others)}")
-        require_named(layout, "groups", items.table)
         find_parts([*items.table.parts.values(), *items.table.others], layout, ["text"])
-        progress = tqdm(items, total=items.table.count(), unit=" items", disable=None, leave=False)
+        progress = tqdm(items, total=items.table.size, unit=" items", disable=None, leave=False)
         return Collection.of(progress, language or DEFAULT_LANGUAGE)
 
 

@@ -1,36 +1,71 @@
-"""Which columns a policy needs. The rest of a file is never read."""
+"""Which columns and values a policy needs. The rest of a file is never looked at."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-from fairslate.domain.definitions import RangeGroup, TopFractionGroup, ValuesGroup, parts_of
+from fairslate.domain.columns import text_of
+from fairslate.domain.definitions import ValuesGroup, parts_of
+from fairslate.domain.errors import InvalidRequestError, listing, quoted
 from fairslate.domain.groups import Definitions
 from fairslate.offline.read.layout import find_column
 from fairslate.wire.requests import RerankOptions
 
-
-def measured_by(definitions: Iterable[object]) -> list[str]:
-    return [group.attribute for group in definitions if isinstance(group, RangeGroup | TopFractionGroup)]
+if TYPE_CHECKING:
+    from fairslate.catalog.collection import Collection
 
 
 class Wanted(NamedTuple):
-    attributes: Sequence[str]
-    measured: Sequence[str] = ()  # those that are compared as numbers
+    attributes: Sequence[str] = ()
+    measured: Sequence[str] = ()  # those that are compared as numbers or dates
+    named: Sequence[str] = ()  # labels, and groups of the form attribute=value
+    time: bool = False  # whether a group depends on the list's time
 
     @classmethod
-    def by(cls, options: RerankOptions, stored: Definitions) -> "Wanted":
-        definitions = [*options.groups.values(), *stored.values()]
-        names = [name for rule in options.constraints for name in rule.group_names]
-        names += [name for definition in definitions for name in parts_of(definition)]
-        measured = measured_by(definitions)
-        attributes = [
-            *measured,
-            *(group.attribute for group in definitions if isinstance(group, ValuesGroup)),
-            *(by for rule in options.constraints if (by := rule.attribute)),
-            *(name.partition("=")[0] for name in names if "=" in name),
-        ]
-        return cls(attributes, measured)
+    def by(
+        cls, policies: Iterable[RerankOptions], stored: Definitions, groups: Sequence[str] = (), by: Sequence[str] = ()
+    ) -> "Wanted":
+        """All that the policies need, and those further groups and attributes."""
+        wanted = cls(by)
+        for options in policies:
+            names = [*groups, *options.groups, *(name for rule in options.constraints for name in rule.group_names)]
+            attributes = [rule.attribute for rule in options.constraints if rule.attribute]
+            own = cls.of(names, {**stored, **options.groups}, attributes)
+            wanted = cls([*wanted[0], *own[0]], [*wanted[1], *own[1]], [*wanted[2], *own[2]], wanted.time or own.time)
+        return wanted
+
+    @classmethod
+    def of(cls, groups: Iterable[str], definitions: Definitions, by: Sequence[str] = ()) -> "Wanted":
+        """What it takes to find these groups' members."""
+        names, attributes, measured, named = list(dict.fromkeys(groups)), list(by), [], []
+        for name in names:  # which grows
+            if (definition := definitions.get(name)) is None:
+                named.append(name)
+                continue
+            names += [part for part in parts_of(definition) if part not in names]
+            if isinstance(definition, ValuesGroup):
+                attributes.append(definition.attribute)
+                named += [f"{definition.attribute}={text_of(value)}" for value in definition.values]
+            elif attribute := getattr(definition, "attribute", None):
+                measured.append(attribute)
+        return cls(attributes + measured, measured, named)
 
     def among(self, columns: Sequence[str]) -> dict[str, str]:
         """The column for each attribute that has one."""
-        return {name: column for name in self.attributes if (column := find_column(columns, name))}
+        names = {*self.attributes, *(name.partition("=")[0] for name in self.named if "=" in name)}
+        return {name: column for name in sorted(names) if (column := find_column(columns, name))}
+
+    def refuse_absent(
+        self, found: Iterable[str], columns: Sequence[str], has_label: Callable[[str], bool], stored: "list[Collection]"
+    ) -> None:
+        """A rule over a column that no file has would hold for every list. `has_label` takes the start of one."""
+        found = set(found).union(*(collection.table.attributes for collection in stored))
+        labels = [label for collection in stored for label in collection.table.labels.holders]
+        for name in [f"{attribute}=" for attribute in self.attributes] + list(self.named):
+            attribute, equals, _ = name.partition("=")
+            start = attribute + equals if equals else ""
+            if not (
+                (equals and attribute in found) or any(each.startswith(start) for each in labels) or has_label(start)
+            ):
+                lack = f"no column {quoted(attribute)} among" if equals else "no --groups-column of labels among"
+                known = listing({*found, *columns})
+                raise InvalidRequestError(f"the policy names {quoted(name.rstrip('='))}, but there is {lack} {known}")

@@ -1,51 +1,95 @@
 """The candidates of each list in a chunk, whose columns are converted once for all of them."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from fairslate.domain.candidates import Candidates
-from fairslate.domain.columns import Column, LazyColumns, Mask, Positions
+from fairslate.domain.columns import Column, LazyColumns
+from fairslate.domain.errors import InvalidFileError, InvalidRequestError, quoted
 from fairslate.domain.items import ItemId
 from fairslate.domain.limits import Limits
 from fairslate.offline.read.grouping import Chunk
 from fairslate.offline.read.reader import Reader, encoded_ids
+from fairslate.offline.read.tables import Table
+from fairslate.wire.requests import RerankOptions
 
 _FEW_CELLS = 8  # up to here, a list shares the chunk's cells whatever its length
 
 
-class ChunkCandidates:
-    def __init__(self, chunk: Chunk, reader: Reader, limits: Limits) -> None:
-        lists = np.arange(len(chunk.sizes), dtype=np.int32).repeat(chunk.sizes)
-        owners = pa.DictionaryArray.from_arrays(lists, chunk.list_ids)
-        rows = chunk.rows.add_column(0, reader.parts["list_id"], owners)  # for messages about a row
-        known, codes = encoded_ids(rows, reader.parts["id"])
-        distinct = known.dictionary_encode()
-        self._distinct, self._codes = distinct.dictionary, distinct.indices.to_numpy().take(codes)
-        self._ids = self._distinct.to_numpy(zero_copy_only=False).astype(object, copy=False)  # made once a chunk
-        self._scores = reader.numbers(rows)
-        self.labels = reader.labels(rows)
-        self._attributes = reader.attribute_columns(rows)
-        self._names, self._limits, self._chunk = reader.others, limits, chunk
+class Entry(NamedTuple):
+    """One list of a file."""
 
-    def spans(self) -> Iterator[tuple[ItemId, int, int]]:
-        """Each list's id, and where its rows start and end."""
-        ends = np.cumsum(self._chunk.sizes).tolist()
-        return zip(self._chunk.list_ids.to_pylist(), [0, *ends], ends, strict=False)
+    list_id: ItemId
+    candidates: Candidates
+    time: datetime | None = None
+    own: RerankOptions | None = None  # what a recorded request added to its policy
+    masked: int = 0  # rows left out for a score of -inf
 
-    def ids_at(self, rows: Positions, missing: Mask) -> pa.Array:
-        return self._distinct.take(pa.array(self._codes.take(rows), mask=missing))
-
-    def at(self, start: int, end: int) -> Candidates:
-        columns = {name: _part(column, start, end) for name, column in self._attributes.items()}
-        attributes = LazyColumns(lambda: self._names, columns.get)
-        ids = self._ids.take(self._codes[start:end]).tolist()
-        scores, labels = self._scores[start:end], _part(self.labels, start, end)
-        return Candidates(ids, scores, labels, attributes, limits=self._limits)
+    def depth(self, policy: RerankOptions) -> int:
+        return (self.own and self.own.k) or policy.k or len(self.candidates.ids)
 
 
-def _part(column: Column, start: int, end: int) -> Column:
+def entries_of(chunk: Chunk, reader: Reader, limits: Limits) -> Iterator[Entry]:
+    """In the order of `rank` where that is read. Without a column of scores, each is 0."""
+    lists = np.arange(len(chunk.sizes), dtype=np.int32).repeat(chunk.sizes)
+    owners = pa.DictionaryArray.from_arrays(lists, chunk.list_ids, safe=False)
+    rows = chunk.rows.add_column(0, reader.parts["list_id"], owners)  # for messages about a row
+    times = reader.texts(rows.take(chunk.sizes.cumsum() - chunk.sizes), "time")
+    if "rank" in reader.parts:  # a row without a rank or an id stands for an empty list
+        blank = np.logical_and(*(rows[reader.parts[part]].is_null().to_numpy() for part in ("rank", "id")))
+        rows, lists = rows.filter(~blank), lists[~blank]
+    scores = reader.numbers(rows) if "score" in reader.parts else np.zeros(len(rows))
+    kept = np.lexsort((-scores, reader.numbers(rows, "rank"), lists)) if "rank" in reader.parts else None
+    masked = np.bincount(lists[scores == -np.inf], minlength=len(times))
+    if kept is not None or masked.any():
+        kept = np.flatnonzero(scores != -np.inf) if kept is None else kept[scores[kept] != -np.inf]
+        rows, lists, scores = rows.take(kept), lists[kept], scores[kept]
+    known, codes = encoded_ids(rows, reader.parts["id"])
+    ids = known.to_numpy(zero_copy_only=False).astype(object, copy=False)  # made once a chunk
+    labels, attributes = reader.labels(rows), reader.attribute_columns(rows)
+    bounds = lists.searchsorted(np.arange(len(times) + 1, dtype=np.int32)).tolist()
+    for place, list_id in enumerate(chunk.list_ids.to_pylist()):
+        span = slice(bounds[place], bounds[place + 1])
+        columns = LazyColumns(lambda: reader.others, {name: _part(each, span) for name, each in attributes.items()}.get)
+        try:
+            candidates = Candidates(
+                ids.take(codes[span]).tolist(), scores[span], _part(labels, span), columns, limits=limits
+            )
+            time = instant_of(times[place]) if "time" in reader.parts else None
+        except InvalidRequestError as error:
+            raise InvalidFileError(f"list {quoted(list_id)}: {error.detail}") from None
+        yield Entry(list_id, candidates, time, None, int(masked[place]))
+
+
+def order_in_time(table: Table, reader: Reader) -> pa.Array:
+    """The lists' ids, by the time of each one's first row."""
+    times: dict[ItemId, datetime] = {}
+    for rows in table.batches([table.parts["list_id"], table.parts["time"]]):
+        known, codes = encoded_ids(rows, table.parts["list_id"])
+        firsts = np.sort(np.unique(codes, return_index=True)[1])
+        for list_id, text in zip(
+            known.take(codes[firsts]).to_pylist(), reader.texts(rows.take(firsts), "time"), strict=True
+        ):
+            times.setdefault(list_id, instant_of(text))
+    return pa.array(sorted(times, key=times.__getitem__), known.type)
+
+
+def instant_of(text: str | None) -> datetime:
+    """An ISO date or instant, which is UTC unless it says otherwise; or Unix time in seconds or milliseconds."""
+    try:
+        if text and "-" not in text and float(text) >= 1e8:  # 20270104 is a date
+            return datetime.fromtimestamp(float(text) / (1e3 if float(text) > 1e11 else 1), UTC)
+        time = datetime.fromisoformat(text or "")
+    except (ValueError, OverflowError, OSError):
+        raise InvalidFileError(f"the time {quoted(text)} is not such as 2027-01-31T09:30:00Z, nor Unix time") from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _part(column: Column, span: slice) -> Column:
     if len(column.cells) <= _FEW_CELLS:
-        return Column(column.codes[start:end], column.cells)
-    return column.take(np.arange(start, end))
+        return Column(column.codes[span], column.cells)
+    return column.take(np.arange(span.start, span.stop))

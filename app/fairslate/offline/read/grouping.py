@@ -1,23 +1,25 @@
 """A table's rows gathered into whole lists, in the order in which the lists first appear, in bounded memory."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fairslate.domain.columns import Positions
 from fairslate.offline.read.reader import encoded_ids, ids_in
-from fairslate.offline.read.tables import Table
+from fairslate.offline.read.sources import ArrowFile
+from fairslate.offline.read.tables import Table, joined
 from fairslate.solver.problem import Indices
 
 CHUNK_ROWS = 1 << 18
 CHUNK_LISTS = 512
 FEWEST_CHUNK_LISTS = 32
-SORTED_ROWS = 1 << 20  # of a file whose lists are mixed, this many rows are in memory at once
+SORTED_ROWS = 1 << 20  # of a file whose lists are mixed, this many rows are sorted at once
+
+Step = TypeVar("Step")
 
 
 class Chunk(NamedTuple):
@@ -27,64 +29,92 @@ class Chunk(NamedTuple):
     sizes: Indices
     rows: pa.Table
 
-
-class Census(NamedTuple):
-    list_ids: pa.Array
-    sizes: Indices
-    together: bool  # each list's rows are adjacent
-
-
-def take_census(table: Table) -> Census:
-    ids: list[pa.Array] = []
-    sizes: list[Indices] = []
-    runs, last = 0, None
-    for batch in table.batches([table.parts["list_id"]], SORTED_ROWS):
-        if batch.column(0).null_count:  # read again, so that the message can show the rest of the row
-            for rows in table.batches(list(table.parts.values())):
-                ids_in(rows, table.parts["list_id"])
-        known, codes = encoded_ids(batch, table.parts["list_id"])
-        starts = np.flatnonzero(np.append(True, codes[1:] != codes[:-1]))  # of the runs of one id
-        runs += len(starts) - (known[codes[0]].as_py() == last)
-        last = known[codes[-1]].as_py()
-        appearing, totals = _merge([pa.array(codes.take(starts))], [np.diff(starts, append=len(codes))])
-        ids.append(known.take(appearing))
-        sizes.append(totals)
-        if sum(map(len, ids)) > 4 * len(ids[0]):
-            ids, sizes = ([merged] for merged in _merge(ids, sizes))
-    list_ids, totals = _merge(ids, sizes)
-    return Census(list_ids, totals, runs == len(list_ids))
+    @classmethod
+    def of(cls, list_ids: pa.Array, rows: pa.Table) -> "Chunk":
+        """Group rows that fit in memory."""
+        encoded = list_ids.dictionary_encode()
+        codes = encoded.indices.to_numpy()
+        return cls(encoded.dictionary, np.bincount(codes), rows.take(_stable_order(codes)))
 
 
-def spans_of(census: Census, workers: int) -> list[tuple[int, int]]:
-    """The lists of each chunk. A short file gets short chunks, so that every worker has several."""
-    most_lists = min(max(len(census.sizes) // (4 * workers), FEWEST_CHUNK_LISTS), CHUNK_LISTS)
-    return list(_spans(census.sizes, CHUNK_ROWS, most_lists))
+class Lists:
+    """The ids and sizes of a table's lists, and their rows in chunks. An `order` of ids replaces the file's."""
 
+    def __init__(self, table: Table, columns: Sequence[str], order: pa.Array | None = None) -> None:
+        self._table, self._columns, self._key = table, columns, table.parts["list_id"]
+        self._runs: list[ArrowFile] = []
+        counted = self._count_adjacent()
+        if counted is None or (order is not None and not order.equals(counted[0])):
+            counted = self._sort_runs(order)
+        self.ids, self.sizes = counted
 
-def chunks_of(
-    table: Table, columns: Sequence[str], census: Census, spans: Iterable[tuple[int, int]]
-) -> Generator[Chunk, None, None]:
-    batches = table.batches(columns, CHUNK_ROWS) if census.together else _regrouped(table, columns, census)
-    with closing(batches):
-        held = next(batches)
+    def spans(self, workers: int) -> list[tuple[int, int]]:
+        """The lists of each chunk. A short file gets short chunks, so that every worker has several."""
+        most_lists = min(max(len(self.sizes) // (4 * workers), FEWEST_CHUNK_LISTS), CHUNK_LISTS)
+        return list(_spans(self.sizes, CHUNK_ROWS, most_lists))
+
+    def chunks(self, spans: Iterable[tuple[int, int]]) -> Iterator[Chunk]:
+        batches = self._merged() if self._runs else self._table.batches(self._columns, CHUNK_ROWS)
+        held = [next(batches)]
         for first, end in spans:
-            count = int(census.sizes[first:end].sum())
-            while len(held) < count:
-                held = pa.concat_tables([held, next(batches)])
-            yield Chunk(census.list_ids.take(np.arange(first, end)), census.sizes[first:end], held[:count])
-            held = held[count:]
+            count = int(self.sizes[first:end].sum())
+            while (spare := sum(map(len, held)) - count) < 0:
+                held.append(next(batches))
+            cut = len(held[-1]) - spare
+            yield Chunk(
+                self.ids.take(np.arange(first, end)), self.sizes[first:end], joined([*held[:-1], held[-1][:cut]])
+            )
+            held = [held[-1][cut:]]
+
+    def _count_adjacent(self) -> tuple[pa.Array, Indices] | None:
+        """None, and soon, if some list's rows lie apart."""
+        ids, sizes = [], []
+        for batch in self._table.batches([self._key], CHUNK_ROWS):
+            known, codes = self._owners(batch)
+            starts = np.flatnonzero(np.append(True, codes[1:] != codes[:-1]))
+            ids.append(known.take(codes.take(starts)))
+            sizes.append(np.diff(starts, append=len(codes)))
+            if len(ids).bit_count() == 1 and _totals(ids, sizes) is None:
+                return None
+        return _totals(ids, sizes)
+
+    def _sort_runs(self, ids: pa.Array | None) -> tuple[pa.Array, Indices]:
+        """The first half of a merge sort. Each run's last column is the number of each row's list."""
+        sizes = np.zeros(0, np.int64)
+        batches = self._table.batches([self._key, *self._columns], SORTED_ROWS)
+        for batch, (known, codes) in _side_by_side(self._owners, batches):
+            appearing = pc.unique(codes).to_numpy()
+            encoded = pa.concat_arrays([known[:0] if ids is None else ids, known.take(appearing)]).dictionary_encode()
+            ids, numbers = encoded.dictionary, np.zeros(len(known), np.int32)
+            numbers[appearing] = encoded.indices.to_numpy()[-len(appearing) :]
+            owners = numbers.take(codes)
+            sizes = np.bincount(owners, minlength=len(ids)) + np.pad(sizes, (0, len(ids) - len(sizes)))
+            run = batch.select(self._columns).append_column("", [owners]).take(_stable_order(owners))
+            self._runs.append(ArrowFile.of(run, self._table.scratch))
+        return ids, sizes
+
+    def _merged(self) -> Iterator[pa.Table]:
+        for span in _spans(self.sizes, 2 * SORTED_ROWS, len(self.sizes)):
+            runs = (run.read() for run in self._runs)
+            rows = joined(
+                [run[slice(*run[""].chunk(0).to_numpy().searchsorted(np.array(span, np.int32)))] for run in runs]
+            )
+            yield rows.drop_columns("").take(_stable_order(rows[""].to_numpy()))
+
+    def _owners(self, batch: pa.Table) -> tuple[pa.Array, Positions]:
+        if batch[self._key].null_count:  # read again, so that the message can show the rest of the row
+            for rows in self._table.batches(list(self._table.parts.values())):
+                ids_in(rows, self._key)
+        return encoded_ids(batch, self._key)
 
 
-def chunk_of(list_ids: pa.Array, rows: pa.Table) -> Chunk:
-    """Group rows that fit in memory."""
-    encoded = list_ids.dictionary_encode()
-    codes = encoded.indices.to_numpy()
-    return Chunk(encoded.dictionary, np.bincount(codes), rows.take(_stable_order(codes)))
-
-
-def _merge(ids: Iterable[pa.Array], sizes: list[Indices]) -> tuple[pa.Array, Indices]:
+def _totals(ids: list[pa.Array], sizes: list[Indices]) -> tuple[pa.Array, Indices] | None:
+    """From stretches of one id to lists, unless an id comes back after another."""
     encoded = pa.concat_arrays(ids).dictionary_encode()
-    return encoded.dictionary, np.bincount(encoded.indices.to_numpy(), np.concatenate(sizes)).astype(np.int64)
+    numbers = encoded.indices.to_numpy()
+    if (np.diff(numbers) < 0).any():
+        return None
+    return encoded.dictionary, np.bincount(numbers, np.concatenate(sizes)).astype(np.int64)
 
 
 def _spans(sizes: Indices, most_rows: int, most_lists: int) -> Iterator[tuple[int, int]]:
@@ -97,46 +127,18 @@ def _spans(sizes: Indices, most_rows: int, most_lists: int) -> Iterator[tuple[in
         first = end
 
 
-def _regrouped(table: Table, columns: Sequence[str], census: Census) -> Generator[pa.Table, None, None]:
-    """Deal the rows into files that each hold a range of the lists, then sort one file at a time."""
-    spans = list(_spans(census.sizes, SORTED_ROWS, 1 << 16))  # so that a list's place in its file fits 16 bits
-    counts = [end - first for first, end in spans]
-    file_of = np.arange(len(spans), dtype=np.min_scalar_type(len(spans))).repeat(counts)
-    place_of = np.concatenate([np.arange(count, dtype=np.uint16) for count in counts])
-    with TemporaryDirectory(prefix="fairslate-") as scratch:
-        for batch in table.batches([table.parts["list_id"], *columns], SORTED_ROWS):
-            known, codes = encoded_ids(batch, table.parts["list_id"])
-            lists = pc.index_in(known, census.list_ids).fill_null(0).to_numpy()  # no row has an id that is not found
-            files, places = file_of[lists].take(codes), place_of[lists].take(codes)
-            dealt = pa.table([places, *map(_unshared, batch.select(columns).columns)], ["place", *columns])
-            dealt = dealt.take(_stable_order(files))
-            for number, count in enumerate(np.bincount(files).tolist()):
-                if count:
-                    _append(Path(scratch, str(number)), dealt[:count])
-                    dealt = dealt[count:]
-        for number in range(len(spans)):
-            rows = _read_and_remove(Path(scratch, str(number)))
-            yield rows.remove_column(0).take(_stable_order(rows.column(0).to_numpy()))
+def _side_by_side(work: Callable[[pa.Table], Step], batches: Iterator[pa.Table]) -> Iterator[tuple[pa.Table, Step]]:
+    """A second thread reads the next batch, and starts on it, while the caller has this one."""
+    steps = ((batch, work(batch)) for batch in batches)
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, steps, None)
+        while step := coming.result():
+            coming = thread.submit(next, steps, None)
+            yield step
 
 
-def _unshared(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Or each piece dealt to a file would take a copy of the whole dictionary."""
-    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
-
-
-def _stable_order(keys: Indices) -> Indices:
-    return np.argsort(keys.astype(np.min_scalar_type(keys.max(initial=0))), kind="stable")  # a radix sort up to 16 bits
-
-
-def _append(path: Path, rows: pa.Table) -> None:
-    with path.open("ab") as file, pa.ipc.new_stream(file, rows.schema) as writer:
-        writer.write(rows)
-
-
-def _read_and_remove(path: Path) -> pa.Table:
-    pieces = []
-    with pa.OSFile(str(path)) as file:
-        while file.tell() < file.size():
-            pieces.append(pa.ipc.open_stream(file).read_all())
-    path.unlink()
-    return pa.concat_tables(pieces)
+def _stable_order(keys: Positions) -> Indices:
+    """Sorting each key with its place packed in is several times quicker than a stable argsort."""
+    packed = keys.astype(np.int64) << 32 | np.arange(len(keys))
+    packed.sort()
+    return packed & 0xFFFFFFFF

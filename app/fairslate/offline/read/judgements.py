@@ -12,7 +12,9 @@ from fairslate.domain.errors import InvalidFileError, quoted
 from fairslate.offline.evaluate.measures import Rankings, Relevance
 from fairslate.offline.read.attributes import Wanted
 from fairslate.offline.read.layout import LIST_PARTS, TREC_QRELS, TREC_RUN, Layout, find_parts
-from fairslate.offline.read.tables import JSON, PARQUET, format_of, naming, open_table, open_text
+from fairslate.offline.read.reader import Reader
+from fairslate.offline.read.sources import JSON, PARQUET, format_of, open_text
+from fairslate.offline.read.tables import naming, open_table
 
 Query = str | dict[str, float]
 
@@ -24,8 +26,7 @@ def read_relevance(path: Path, layout: Layout) -> Relevance:
     with open_table(path, layout, ["list_id", "id"], ["relevance"], TREC_QRELS) as table:
         if table.others and "relevance" not in table.parts:
             find_parts(table.others, layout, ["relevance"])
-        reader = table.reader(layout, Wanted([]))
-        rows = table.read(list(table.parts.values()))
+        reader, rows = Reader.of(table, Wanted()), table.read()
         grades = _whole(reader.numbers(rows, "relevance")) if "relevance" in table.parts else [1] * len(rows)
         relevance: defaultdict[str, dict[str, int]] = defaultdict(dict)
         for list_id, item, grade in zip(reader.keys(rows, "list_id"), reader.keys(rows), grades, strict=True):
@@ -37,12 +38,11 @@ def read_relevance(path: Path, layout: Layout) -> Relevance:
 def read_run(path: Path, layout: Layout, k: int) -> Rankings:
     """Each query's best k documents by score; equal scores keep the file's order."""
     with open_table(path, layout, LIST_PARTS, (), TREC_RUN) as table:
-        reader = table.reader(layout, Wanted([]))
-        rows = table.read(list(table.parts.values()))
+        reader, rows = Reader.of(table, Wanted()), table.read()
         scores = reader.numbers(rows)
         if np.isnan(scores).any():
             raise InvalidFileError("a score is NaN")
-        rows = rows.take(np.argsort(-scores, kind="stable"))
+        rows = rows.take(np.argsort(-scores, kind="stable")[: np.count_nonzero(scores != -np.inf)])
         rankings: defaultdict[str, list[str]] = defaultdict(list)
         for query, document in zip(reader.keys(rows, "list_id"), reader.keys(rows), strict=True):
             if len(ranking := rankings[query]) < k:
@@ -54,9 +54,9 @@ def read_run(path: Path, layout: Layout, k: int) -> Rankings:
 
 def read_queries(path: Path, layout: Layout) -> dict[str, Query]:
     """A table of `id` and `query`; lines of an id, a tab and a query; or bare queries, numbered from 1."""
-    if format_of(path) in (".csv", *JSON, *PARQUET):
+    if format_of(path) in (".csv", *JSON, *PARQUET) or layout.columns or layout.header or layout.delimiter:
         return _tabled_queries(path, layout)
-    with naming(path), open_text(path, layout.encoding) as stream:
+    with naming(path), open_text(path, layout) as stream:
         lines = list(stream)
         tabs = max((line.strip().count("\t") for line in lines), default=0)
         if tabs > 1:
@@ -68,9 +68,8 @@ def read_queries(path: Path, layout: Layout) -> dict[str, Query]:
 
 
 def _tabled_queries(path: Path, layout: Layout) -> dict[str, Query]:
-    layout = replace(layout, id="id", text="query")
-    with open_table(path, layout, ["id", "text"]) as table:
-        reader, rows = table.reader(layout, Wanted([])), table.read(list(table.parts.values()))
+    with open_table(path, replace(layout, likely={"text": "query"}), ["id", "text"]) as table:
+        reader, rows = Reader.of(table, Wanted()), table.read()
         return _queries(list(zip(reader.keys(rows), reader.texts(rows), strict=True)))
 
 

@@ -1,53 +1,59 @@
 """From Arrow columns to the ids, scores and columns that the service takes."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairslate.domain.columns import Cell, Column, Positions, cell_of
+from fairslate.domain.columns import Column, Positions, cell_of
 from fairslate.domain.errors import InvalidFileError, quoted
 from fairslate.offline.read.attributes import Wanted
+from fairslate.offline.read.cells import JOINER, CellFormat
 from fairslate.offline.read.layout import Layout
 from fairslate.offline.read.numbers import Notation, notation_of
+from fairslate.offline.read.sources import is_list, is_text
+from fairslate.offline.read.tables import Table, naming
 from fairslate.solver.problem import Floats
 
-_JOINER = "\x1f"  # Arrow cannot dictionary-encode lists, so their values are joined first
-_WHOLE_FLOAT = r"^(0|-?[1-9]\d*)\.0$"  # as pandas writes integers beside a missing one
-_TRUTHS = {"TRUE": "true", "True": "true", "FALSE": "false", "False": "false"}
+SAMPLE_ROWS = 20_000
 
 
-@dataclass(frozen=True, slots=True)
 class Reader:
-    parts: Mapping[str, str]  # id, score and so on, to the column that holds each
-    attributes: Mapping[str, str]  # likewise, for the attributes in use
-    others: Sequence[str]  # every column that could be an attribute
-    separator: str
-    notations: Mapping[str, Notation]  # of the text columns that may hold numbers
-    measured: Collection[str]  # the columns that are compared as numbers
+    """The first rows of `sample` settle how each column is read."""
 
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         sample: pa.Table,
         parts: Mapping[str, str],
         others: Sequence[str],
         wanted: Wanted,
         layout: Layout,
         delimiter: str | None = None,
-    ) -> "Reader":
-        attributes = wanted.among(others)
-        numeric = {parts[part] for part in ("score", "relevance") if part in parts}
-        numeric |= {column for name, column in attributes.items() if name in wanted.measured}
-        notations = {
-            column: notation_of(values, column, delimiter, layout.decimal)
-            for column in sorted(numeric.union(attributes.values() if delimiter else ()))
-            if pa.types.is_string((values := _plain(sample[column])).type)
+    ) -> None:
+        self.parts, self.others, self.attributes = parts, others, wanted.among(others)
+        texts = {name: _plain(sample[name][:SAMPLE_ROWS]) for name in self.columns}
+        texts = {name: values for name, values in texts.items() if is_text(values.type)}
+        self._notations = {
+            column: notation_of(texts[column], column, delimiter, layout, compared=True)
+            for part in ("score", "relevance", "rank")
+            if (column := parts.get(part, "")) in texts
         }
-        return cls(parts, attributes, others, layout.separator, notations, numeric)
+        self._formats = {}
+        described = [*self.attributes.items(), *([("", parts["groups"])] if "groups" in parts else [])]
+        for column in {column for _, column in described}:
+            names = [name for name, own in described if own == column]
+            prefixes = [name and f"{name}=" for name in names]
+            named = {each.removeprefix(start) for start in prefixes for each in wanted.named if each.startswith(start)}
+            values, measured = texts.get(column, pa.array([], pa.string())), bool(set(names) & set(wanted.measured))
+            self._formats[column] = CellFormat.of(values, column, layout, delimiter, measured, named)
+
+    @classmethod
+    def of(cls, table: Table, wanted: Wanted) -> "Reader":
+        with naming(table.path):
+            sample = next(table.batches([*table.parts.values(), *wanted.among(table.others).values()], SAMPLE_ROWS))
+            return cls(sample, table.parts, table.others, wanted, table.layout, table.delimiter)
 
     @property
     def columns(self) -> list[str]:
@@ -55,30 +61,27 @@ class Reader:
         parts = [column for part, column in self.parts.items() if part != "list_id"]
         return list(dict.fromkeys([*parts, *self.attributes.values()]))
 
-    def ids(self, rows: pa.Table, part: str = "id") -> pa.Array:
-        return ids_in(rows, self.parts[part])
-
     def keys(self, rows: pa.Table, part: str = "id") -> list[str]:
         """Ids in the form in which they are compared, for 7 and "7" are one."""
-        return list(self.ids(rows, part).cast(pa.string()).to_pylist())
+        return list(ids_in(rows, self.parts[part]).cast(pa.string()).to_pylist())
 
     def numbers(self, rows: pa.Table, part: str = "score") -> Floats:
         column = self.parts[part]
         values = _plain(rows[column])
         _refuse_rows(rows, values.is_null() if values.null_count else None, f"{column} is empty")
-        if notation := self.notations.get(column):
+        if notation := self._notations.get(column):
             values = _parsed(rows, values, column, notation)
-        elif not _is_number(values.type) and not pa.types.is_boolean(values.type):
+        elif pa.types.is_nested(values.type) or pa.types.is_temporal(values.type):
             raise InvalidFileError(f"{column} holds {values.type}, not numbers")
         numbers: Floats = values.cast(pa.float64(), safe=False).to_numpy()
         return numbers
 
-    def texts(self, rows: pa.Table) -> list[str | None]:
-        if "text" not in self.parts:
+    def texts(self, rows: pa.Table, part: str = "text") -> list[str | None]:
+        if part not in self.parts:
             return [None] * len(rows)
-        if pa.types.is_nested((values := _plain(rows[self.parts["text"]])).type):
-            raise InvalidFileError(f"{self.parts['text']} holds {values.type}, not text")
-        return list(values.cast(pa.string()).to_pylist())
+        if pa.types.is_nested((values := _plain(rows[self.parts[part]])).type):
+            raise InvalidFileError(f"{self.parts[part]} holds {values.type}, not text")
+        return list(pc.replace_substring(values.cast(pa.string()), JOINER, " ").to_pylist())
 
     def labels(self, rows: pa.Table) -> Column:
         return self._column(rows, self.parts["groups"]) if "groups" in self.parts else Column.blank(len(rows))
@@ -87,32 +90,24 @@ class Reader:
         return {name: self._column(rows, column) for name, column in self.attributes.items()}
 
     def _column(self, rows: pa.Table, column: str) -> Column:
-        (codes, values), separator = _coded(rows[column]), self.separator
-        if _is_list(values.type):
-            values, separator = _joined(values), _JOINER
+        codes, values = _coded(rows[column])
+        if is_list(values.type) and not pa.types.is_nested(values.type.value_type):  # Arrow cannot encode lists
+            lists = values.cast(pa.list_(pa.string()))
+            values = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, lists.values.fill_null("")), JOINER)
+            values = pc.binary_join_element_wise("", values, JOINER)
         if pa.types.is_nested(values.type):
             raise InvalidFileError(f"{column} holds {values.type}, not values or lists of values")
         if values.type == pa.float32() or pa.types.is_decimal(values.type):  # 1.1 and 3.5, not 1.10000002 and 3.50
             values = values.cast(pa.string()).cast(pa.float64())
         encoded = values.dictionary_encode()
         if pa.types.is_string(values.type):
-            cells = self._text_cells(encoded.dictionary, column, separator)
+            cells = self._formats[column].cells(encoded.dictionary)
         else:
             cells = [cell_of(value if value == value else None) for value in encoded.dictionary.to_pylist()]
         own = encoded.indices.fill_null(-1).to_numpy() + 1
         if () in cells:
             own *= np.array([False, *map(bool, cells)]).take(own)
         return Column(own if codes is None else own.take(codes), [(), *cells])
-
-    def _text_cells(self, texts: pa.Array, column: str, separator: str) -> list[Cell]:
-        truths = {}
-        if notation := self.notations.get(column):
-            _refuse_near_numbers(texts, column, notation, separator, column in self.measured)
-            texts, truths = pc.replace_substring_regex(notation.plain(texts), _WHOLE_FLOAT, r"\1"), _TRUTHS
-        return [
-            _split(text, separator) if separator and separator in text else (truths.get(text, text),) if text else ()
-            for text in texts.to_pylist()
-        ]
 
 
 def ids_in(rows: pa.Table, column: str) -> pa.Array:
@@ -162,8 +157,7 @@ def _plain(column: pa.ChunkedArray | pa.Array) -> pa.Array:
         encoded = values.storage.dictionary_encode()
         texts = [str(UUID(bytes=value)) for value in encoded.dictionary.to_pylist()]
         return pa.array(texts, pa.string()).take(encoded.indices)
-    is_text = values.type in (pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.null())
-    return values.cast(pa.string()) if is_text else values
+    return values.cast(pa.string()) if is_text(values.type) else values
 
 
 def _parsed(rows: pa.Table, texts: pa.Array, column: str, notation: Notation) -> pa.Array:
@@ -178,37 +172,6 @@ def _parsed(rows: pa.Table, texts: pa.Array, column: str, notation: Notation) ->
     except pa.ArrowInvalid:
         refuse_misfit()  # Arrow's own message names no row
         raise
-
-
-def _is_number(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind))
-
-
-def _is_list(kind: pa.DataType) -> bool:
-    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType) and not pa.types.is_nested(
-        kind.value_type
-    )
-
-
-def _joined(lists: pa.Array) -> pa.Array:
-    texts = lists.cast(pa.list_(pa.string()))
-    return pc.binary_join(pa.ListArray.from_arrays(texts.offsets, texts.values.fill_null("")), _JOINER)
-
-
-def _split(text: str, separator: str) -> Cell:
-    values: Sequence[str] = text.split(separator)
-    return tuple(dict.fromkeys(filter(None, values if separator == _JOINER else map(str.strip, values))))
-
-
-def _refuse_near_numbers(texts: pa.Array, column: str, notation: Notation, separator: str, measured: bool) -> None:
-    """`unknown` is simply outside every range, but so would `$12` be, and nobody would notice."""
-    values = pc.utf8_trim_whitespace(pc.split_pattern(texts, separator or _JOINER).flatten())
-    if measured:
-        wrong = values.filter(pc.and_not(pc.match_substring_regex(values, r"\d"), notation.matches(values)))
-    else:
-        wrong = values.filter(notation.doubtful(values))
-    if len(wrong):
-        raise InvalidFileError(notation.complaint(column, wrong[0].as_py()))
 
 
 def _refuse_rows(rows: pa.Table, faulty: pa.Array | None, fault: str) -> None:

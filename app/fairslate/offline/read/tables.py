@@ -1,126 +1,134 @@
-"""Any table file, read in batches. Text is turned into Parquet first, so one reader serves every format."""
+"""Any file or folder as one table, read in batches."""
 
-import gzip
-import io
-import sys
-import zlib
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TextIO
+from urllib.parse import unquote
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from fairslate.domain.errors import InvalidFileError
-from fairslate.offline.read.attributes import Wanted
+from fairslate.domain.errors import InvalidFileError, quoted
+from fairslate.offline.read.delimited import TEXT, Dialect
 from fairslate.offline.read.layout import Layout, find_parts, other_columns
-from fairslate.offline.read.reader import Reader
+from fairslate.offline.read.records import is_trec, json_tables, trec_tables
+from fairslate.offline.read.sources import (
+    JSON,
+    PARQUET,
+    ArrowFile,
+    ParquetFile,
+    files_in,
+    format_of,
+    is_text,
+    open_text,
+)
 
 BATCH_ROWS = 1 << 16
-SAMPLE_ROWS = 20_000
-PARQUET = (".parquet", ".pq")
-JSON = (".jsonl", ".ndjson", ".json")
-WORKBOOKS = (".xlsx", ".xls", ".ods")
+HEADER_WITHIN_LINES = 100
 
 
-@dataclass(frozen=True, slots=True)
 class Table:
-    path: Path  # as the user knows it
-    files: Sequence[Path]
-    parts: Mapping[str, str]  # list_id, id, score and so on, to the column that holds each
-    others: Sequence[str]
-    delimiter: str | None  # of a file whose cells have no types
+    """`trec` names the fields of the TREC form, if the file may have one."""
 
-    def count(self) -> int:
-        return sum(pq.read_metadata(file).num_rows for file in self.files)
+    def __init__(
+        self,
+        path: Path,
+        layout: Layout,
+        required: Sequence[str],
+        optional: Sequence[str],
+        trec: Sequence[str],
+        scratch: Path,
+    ) -> None:
+        self.path, self.layout, self.scratch = path, layout, scratch
+        self.delimiter: str | None = None  # of a file whose cells have no types
+        self._sources: list[tuple[ArrowFile | ParquetFile, dict[str, str]]] = []
+        headers = set()
+        for file in files_in(path):
+            folders = (unquote(name).partition("=") for name in file.relative_to(path).parts[:-1])
+            hive = {name: value.replace("__HIVE_DEFAULT_PARTITION__", "") for name, equals, value in folders if equals}
+            for source in self._read(file, required, trec, bool(hive)):
+                self._sources += [(source, hive)] if source.size else []
+                headers.add(frozenset(source.schema.names if self.delimiter or format_of(file) in PARQUET else ()))
+            if len(headers) > 1:
+                raise InvalidFileError(f"{file.name} has other columns than the files before it")
+        self.size = sum(source.size for source, _ in self._sources)
+        if not self.size:
+            raise InvalidFileError("it has no rows")
+        kinds: dict[str, set[pa.DataType]] = {}
+        for source, hive in self._sources:
+            for field in [*source.schema, *(pa.field(name, TEXT) for name in hive)]:
+                kinds.setdefault(field.name, set()).add(field.type)
+        self._types = {name: _common_type(types - {pa.null()}) for name, types in kinds.items()}
+        self.parts = find_parts(list(kinds), layout, required, optional)
+        self.others = other_columns(list(kinds), self.parts)
 
-    def batches(self, columns: Sequence[str], rows: int = BATCH_ROWS) -> Generator[pa.Table, None, None]:
-        """At least `rows` at a time, but for the last. Text that the file holds as a dictionary stays so."""
-        names = list(dict.fromkeys(columns))
-        encoded = _dictionary_columns(max(self.files, key=lambda file: file.stat().st_size))
+    def batches(self, columns: Sequence[str], rows: int = BATCH_ROWS) -> Iterator[pa.Table]:
+        """At least `rows` at a time, but for the last."""
         held, count = [], 0
-        for file in self.files:
-            with pq.ParquetFile(file, read_dictionary=encoded, buffer_size=1 << 20, pre_buffer=False) as parquet:
-                for batch in parquet.iter_batches(rows, columns=names, use_threads=False):
-                    held.append(batch)
-                    if (count := count + len(batch)) >= rows:
-                        yield pa.Table.from_batches(held)
-                        held, count = [], 0
+        for source, hive in self._sources:
+            for batch in source.batches(list(dict.fromkeys(columns)), rows):
+                held.append(pa.table({name: self._column(batch, name, hive.get(name)) for name in columns}))
+                if (count := count + len(batch)) >= rows:
+                    yield joined(held)
+                    held, count = [], 0
         if count:
-            yield pa.Table.from_batches(held)
+            yield joined(held)
 
-    def read(self, columns: Sequence[str]) -> pa.Table:
-        return pa.concat_tables(self.batches(columns))
+    def read(self) -> pa.Table:
+        """The columns of all the parts."""
+        return joined(list(self.batches(list(self.parts.values()))))
 
-    def reader(self, layout: Layout, wanted: Wanted) -> Reader:
-        with naming(self.path):
-            sample = next(self.batches([*self.parts.values(), *wanted.among(self.others).values()], SAMPLE_ROWS))
-            return Reader.of(sample, self.parts, self.others, wanted, layout, self.delimiter)
+    def _read(
+        self, file: Path, required: Sequence[str], trec: Sequence[str], is_partition: bool
+    ) -> Iterator[ArrowFile | ParquetFile]:
+        layout = self.layout
+        if format_of(file) in PARQUET:
+            yield ParquetFile(file, layout, "list_id" in required)
+            return
+        with open_text(file, layout) as stream:
+            head = list(islice(stream, HEADER_WITHIN_LINES))
+            if not (start := "".join(head).lstrip()):
+                raise InvalidFileError("it is empty")
+            if format_of(file) in JSON or start.startswith("{"):
+                tables = json_tables(head, stream, layout, "list_id" in required)
+            else:
+                dialect, line = Dialect.find(head, layout, required)
+                if is_trec(head, trec) and not any(layout.column_for(part, dialect.names) for part in required):
+                    tables, self.delimiter = trec_tables(head, stream, layout, trec), " "
+                else:
+                    find_parts(dialect.names, layout, () if is_partition else required)  # before a long read
+                    tables, self.delimiter = dialect.tables(head[line:], stream, line), dialect.delimiter
+            yield from (ArrowFile.of(rows, self.scratch) for rows in tables)
 
-
-def format_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def is_gzipped(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
+    def _column(self, batch: pa.Table, name: str, constant: str | None) -> pa.Array | pa.ChunkedArray:
+        kind, (first, *twins) = self._types[name], batch.schema.get_all_field_indices(name) or [None]
+        if first is None:
+            return pa.repeat(constant, len(batch)).cast(kind) if constant else pa.nulls(len(batch), kind)
+        if any(batch[twin].to_pylist() != batch[first].to_pylist() for twin in twins):
+            raise InvalidFileError(f"two columns are called {quoted(name)} and they differ; rename one")
+        cells = batch[first]
+        return cells if cells.type == TEXT and is_text(kind) else cells.cast(kind)
 
 
 @contextmanager
 def open_table(
-    path: Path, layout: Layout, required: Sequence[str], optional: Sequence[str] = (), headerless: Sequence[str] = ()
+    path: Path, layout: Layout, required: Sequence[str], optional: Sequence[str] = (), trec: Sequence[str] = ()
 ) -> Iterator[Table]:
-    """Open a file, a folder of Parquet files or `-`. `headerless` names the columns of the TREC form, if any."""
+    """Open a file, a folder or `-`, and find the columns of those parts."""
     with TemporaryDirectory(prefix="fairslate-") as scratch, naming(path):
-        delimiter = None
-        if path.is_dir():
-            files = sorted(file for file in path.iterdir() if _is_parquet(file))
-        elif _is_parquet(path):
-            files = [path]
-        else:
-            from fairslate.offline.read.text_tables import convert  # DuckDB takes a while to load
-
-            files = [Path(scratch, "table.parquet")]
-            with open_text(path, layout.encoding) as stream:
-                headers = [layout.name_of(part) for part in required]
-                delimiter = convert(stream, files[0], headers, headerless, format_of(path) in JSON)
-        names = _column_names(files)
-        parts = find_parts(names, layout, required, optional)
-        table = Table(path, files, parts, other_columns(names, parts), delimiter)
-        if not table.count():
-            raise InvalidFileError("it has no rows")
-        yield table
+        yield Table(path, layout, required, optional, trec, Path(scratch))
 
 
-def require_named(layout: Layout, part: str, *tables: Table) -> None:
-    """An optional column is required once the user has named it."""
-    if layout.name_of(part) != part and not any(part in table.parts for table in tables):
-        find_parts([name for table in tables for name in table.others], layout, [part])
-
-
-@contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
-    if path.suffix.lower() in WORKBOOKS:
-        raise InvalidFileError("workbooks are not read; save the sheet as CSV")
-    try:
-        if str(path) == "-":
-            if sys.stdin.closed:
-                raise InvalidFileError("standard input can stand for only one of the files")
-            with io.TextIOWrapper(sys.stdin.buffer, encoding=encoding) as piped:
-                yield piped
-        else:
-            with gzip.open(path, "rt", encoding=encoding) if is_gzipped(path) else path.open(encoding=encoding) as text:
-                yield text
-    except UnicodeError as error:
-        raise InvalidFileError(
-            f"it is neither {encoding.removesuffix('-sig')} text nor named .parquet; "
-            "if it is text, name its encoding, as in --encoding cp1252 or utf-16"
-        ) from error
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise InvalidFileError(f"it is not a whole gzip file: {error}") from error
+def joined(tables: Sequence[pa.Table]) -> pa.Table:
+    """One after the other. A column stays a dictionary only where that is smaller than its rows."""
+    for place, name in enumerate(tables[0].column_names):
+        columns = [table[name] for table in tables]
+        coded = [chunk for column in columns for chunk in column.chunks if pa.types.is_dictionary(chunk.type)]
+        is_mixed = len({column.type for column in columns}) > 1
+        if coded and (is_mixed or sum(len(chunk.dictionary) - len(chunk) for chunk in coded) > 0):
+            tables = [each.set_column(place, name, each[name].cast(coded[0].type.value_type)) for each in tables]
+    return pa.concat_tables(tables).combine_chunks()
 
 
 @contextmanager
@@ -128,36 +136,17 @@ def naming(path: Path, kind: type[Exception] = InvalidFileError) -> Iterator[Non
     """Put the file's name before what is wrong with it."""
     try:
         yield
-    except (kind, pa.ArrowInvalid) as error:
+    except (kind, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         if getattr(error, "extra", None):  # already named, being about another file that is open too
             raise
         raise InvalidFileError(f"{path}: {error}", file=str(path)) from error
 
 
-def _is_parquet(path: Path) -> bool:
-    """Parquet compresses itself, so in `scores.parquet.gzip` the last suffix only says how."""
-    return Path(path.name.lower().removesuffix(".gzip").removesuffix(".gz")).suffix in PARQUET
-
-
-def _dictionary_columns(path: Path) -> list[str]:
-    """Told by their size: written out, each text takes four bytes and its own."""
-    metadata = pq.read_metadata(path)
-    if not metadata.num_row_groups:
-        return []
-    texts = {field.name for field in pq.read_schema(path) if field.type in (pa.string(), pa.large_string())}
-    columns = map(metadata.row_group(0).column, range(metadata.num_columns))
-    return [
-        column.path_in_schema
-        for column in columns
-        if column.path_in_schema in texts and column.total_uncompressed_size < 4 * column.num_values
-    ]
-
-
-def _column_names(files: Sequence[Path]) -> list[str]:
-    if not files:
-        raise InvalidFileError("the folder holds no Parquet files, and folders within it are not read")
-    first, *rest = (pq.read_schema(file) for file in files)
-    for file, schema in zip(files[1:], rest, strict=True):
-        if not schema.equals(first):
-            raise InvalidFileError(f"{file.name} has other columns or types than {files[0].name}")
-    return list(first.names)
+def _common_type(kinds: set[pa.DataType]) -> pa.DataType:
+    if len(kinds) == 1:
+        return pa.string() if is_text(kind := kinds.pop()) or kind == TEXT else kind
+    if kinds and all(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in kinds):
+        return (
+            pa.float64() if any(map(pa.types.is_floating, kinds)) else max(kinds, key=lambda k: (k.bit_width, str(k)))
+        )
+    return pa.string()

@@ -1,60 +1,60 @@
-"""A file of lists with its policy and its catalogue, ready to be worked through."""
+"""A file of lists with its policies and its catalogue, ready to be worked through."""
 
-import os
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import pyarrow as pa
 from tqdm import tqdm
 
-from fairslate.domain.errors import InvalidRequestError, VersionMismatchError, quoted
+from fairslate.domain.errors import InvalidFileError, InvalidRequestError, quoted
+from fairslate.domain.groups import Definitions
 from fairslate.domain.limits import Limits
 from fairslate.offline.read.attributes import Wanted
-from fairslate.offline.read.grouping import Census, chunks_of, spans_of, take_census
+from fairslate.offline.read.candidates import order_in_time
+from fairslate.offline.read.grouping import Lists
 from fairslate.offline.read.items import ItemFile
-from fairslate.offline.read.layout import LIST_PARTS, TREC_RUN, Layout
+from fairslate.offline.read.layout import LIST_PARTS, TREC_RUN, Layout, find_parts
 from fairslate.offline.read.reader import Reader
-from fairslate.offline.read.tables import Table, naming, open_table, require_named
-from fairslate.offline.run.lists import Reranker, RunSummary, rerank_chunk
+from fairslate.offline.read.tables import Table, naming, open_table
+from fairslate.offline.run.lists import Reranker
 from fairslate.offline.run.output import write_tables
-from fairslate.offline.run.store import Store
+from fairslate.offline.run.processes import cores
+from fairslate.offline.run.ranks import RunSummary, rerank_chunk
+from fairslate.offline.run.recorded import RecordedLists, is_recording
+from fairslate.offline.run.store import Catalogues, Store
 from fairslate.offline.run.workers import Result, Work, map_chunks
 from fairslate.service.policies import with_policy
 from fairslate.service.runtime import Runtime
 from fairslate.wire.bodies import decode_options
 from fairslate.wire.requests import RerankOptions
 
-if TYPE_CHECKING:
-    from fairslate.catalog.collection import Collection
 
-
-class StoredCollection(NamedTuple):
+class Inputs(NamedTuple):
+    lists: Path
+    policies: Sequence[Path]
+    items: Path | None
+    layout_of: Callable[[str], Layout]  # by role: "" or "items"
     store: Store
-    name: str
-    version: int
+    limits: Limits
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    options: RerankOptions
-    table: Table
-    reader: Reader
-    census: Census
-    items: ItemFile | StoredCollection | None
-    limits: Limits
+    policies: list[RerankOptions]
+    lists: Lists | RecordedLists
+    reranker: Reranker
 
     def map(self, work: Work[Result], workers: int | None) -> Generator[Result, None, None]:
-        """Do the work on each chunk of lists, by default on every core."""
-        spans = spans_of(self.census, workers or cores())
-        prepare = partial(_reranker, self.reader, self.limits, self.items)
-        chunks = chunks_of(self.table, self.reader.columns, self.census, spans)
-        results = map_chunks(prepare, work, chunks, min(workers or cores(), len(spans)))
-        progress = tqdm(total=len(self.census.sizes), unit=" lists", disable=None, leave=False)
-        with closing(chunks), closing(results), progress:
+        """Do the work on each chunk of lists, by default on every core. One worker is this process."""
+        spans = self.lists.spans(workers or cores())
+        results = map_chunks(self.reranker, work, self.lists.chunks(spans), min(workers or cores(), len(spans)))
+        progress = tqdm(total=len(self.lists.ids), unit=" lists", disable=None, leave=False)
+        with closing(results), progress:
             for (first, end), result in zip(spans, results, strict=True):
                 progress.update(end - first)
                 yield result
@@ -62,69 +62,80 @@ class Job:
 
 @contextmanager
 def open_job(
-    path: Path, policy: Path, items_path: Path | None, layout: Layout, store: Store, limits: Limits
+    inputs: Inputs, groups: Sequence[str] = (), by: Sequence[str] = (), by_time: bool = False, served: bool = False
 ) -> Iterator[Job]:
-    options, stored = _read_policy(policy, store, limits, needs_collection=items_path is None)
-    wanted = Wanted.by(options, stored.groups if stored else {})
+    """`groups` and `by` are needed beside the policies' own. Lists that were `served` need no scores."""
+    layout, limits = inputs.layout_of(""), inputs.limits
+    is_recorded = is_recording(inputs.lists)
+    if is_recorded and served:
+        raise InvalidFileError(f"{inputs.lists}: it holds requests, and not the lists that were served for them")
+    policies = [_read_policy(path, inputs, needs_k=not (served or is_recorded)) for path in inputs.policies]
+    policies = policies or [RerankOptions()]
+    catalogues = Catalogues(inputs.store)
+    stored = [] if inputs.items else [catalogues.pin(each.collection) for each in policies if each.collection]
+    definitions: Definitions = {name: group for collection in stored for name, group in collection.groups.items()}
+    wanted = Wanted.by(policies, definitions, groups, by)
     with ExitStack() as stack:
-        items: ItemFile | StoredCollection | None = None
-        if stored:
-            items = StoredCollection(store, stored.name, stored.version)
-        elif items_path:
-            items = stack.enter_context(ItemFile.open(items_path, layout, wanted, with_text=False))
-        table = stack.enter_context(open_table(path, layout, LIST_PARTS, ["groups"], TREC_RUN))
-        require_named(layout, "groups", table, *([items.table] if isinstance(items, ItemFile) else []))
-        census = take_census(table)
-        longest = int(census.sizes.argmax())
-        limits.enforce("max_candidates", census.sizes[longest], f"list {quoted(census.list_ids[longest].as_py())}")
-        yield Job(options, table, table.reader(layout, wanted), census, items, limits)
+        files: list[tuple[Table, Reader]] = []
+        if inputs.items:  # a recorded request may have rules of its own, on any attribute
+            items = stack.enter_context(
+                ItemFile.open(inputs.items, inputs.layout_of("items"), wanted, whole=is_recorded)
+            )
+            catalogues, files = replace(catalogues, items=items), [(items.table, items.reader)]
+        if is_recorded:
+            scratch = Path(stack.enter_context(TemporaryDirectory(prefix="fairslate-")))
+            yield Job(policies, RecordedLists(inputs.lists, scratch), Reranker(None, limits, catalogues.for_policy))
+            return
+        required = [*LIST_PARTS[: 2 if served else 3], *["time"] * by_time]
+        optional = ["groups", *["score", "rank"] * served, *["time"] * wanted.time]
+        table = stack.enter_context(open_table(inputs.lists, layout, required, optional, TREC_RUN))
+        reader = Reader.of(table, wanted)
+        files.append((table, reader))
+        names = [name for each, _ in files for name in (*each.parts.values(), *each.others)]
+        if "groups" in layout.columns:
+            find_parts(names, layout, ["groups"])
+        layout.refuse_stray_separators(names)
+        wanted.refuse_absent(
+            [name for _, each in files for name in each.attributes],
+            [name for each, _ in files for name in each.others],
+            partial(_has_label, files),
+            stored,
+        )
+        lists = Lists(table, reader.columns, order_in_time(table, reader) if by_time else None)
+        longest = int(lists.sizes.argmax())
+        limits.enforce("max_candidates", lists.sizes[longest], f"list {quoted(lists.ids[longest].as_py())}")
+        yield Job(policies, lists, Reranker(reader, limits, catalogues.for_policy))
 
 
-def rerank_file(job: Job, output: Path | None, workers: int | None, verbatim: bool) -> tuple[RunSummary, int]:
+def rerank_file(
+    job: Job, output: Path | None, workers: int | None, verbatim: bool, details: bool
+) -> tuple[RunSummary, int]:
     """Write the lists. Return their summary, and how many cells were marked as text."""
     total = RunSummary()
 
     def tables() -> Generator[pa.Table, None, None]:
-        for table, summary in job.map(partial(rerank_chunk, options=job.options), workers):
+        for table, summary in job.map(partial(rerank_chunk, options=job.policies[0], details=details), workers):
             total.add(summary)
             yield table
+        total.refuse_strangers()
 
     with closing(tables()) as written:
         return total, write_tables(written, output, verbatim)
 
 
-def _read_policy(
-    path: Path, store: Store, limits: Limits, needs_collection: bool
-) -> tuple[RerankOptions, "Collection | None"]:
-    """The options in force, a stored policy merged in, and the stored collection that they name."""
-    collection = None
+def _read_policy(path: Path, inputs: Inputs, needs_k: bool) -> RerankOptions:
+    """The options in force, with a stored policy merged in."""
     with naming(path, InvalidRequestError):
-        options = decode_options(path.read_bytes(), limits)
-        if options.policy or (options.collection and needs_collection):
-            with store.open() as catalog:
-                options = with_policy(options, Runtime(limits, catalog))[0]
-                if options.collection and needs_collection:
-                    collection = catalog.collection(options.collection)
-        if options.k is None:
+        options = decode_options(path.read_bytes(), inputs.limits)
+        if options.policy:
+            with inputs.store.open() as catalog:
+                options = with_policy(options, Runtime(inputs.limits, catalog))[0]
+        if options.k is None and needs_k:
             raise InvalidRequestError("k: this field is required")
-    return options.model_copy(update={"policy": None, "policy_version": None, "collection": None}), collection
+    return options.model_copy(update={"policy": None, "policy_version": None})
 
 
-def _reranker(reader: Reader, limits: Limits, items: ItemFile | StoredCollection | None) -> Reranker:
-    if items is None:
-        return Reranker(reader, limits, None)
-    from fairslate.catalog.collection import Collection, warm_up
-
-    warm_up()
-    if isinstance(items, ItemFile):
-        with naming(items.table.path, InvalidRequestError):
-            return Reranker(reader, limits, Collection.of(items))
-    with items.store.open(follow=False) as catalog:
-        collection = catalog.collection(items.name)
-    if collection.version != items.version:
-        raise VersionMismatchError(f"the collection {quoted(items.name)} changed as the run began; start it again")
-    return Reranker(reader, limits, collection)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _has_label(files: Sequence[tuple[Table, Reader]], start: str) -> bool:
+    labelled = [(table, reader) for table, reader in files if "groups" in table.parts]
+    labels = (reader.labels(rows) for table, reader in labelled for rows in table.batches([table.parts["groups"]]))
+    return any(label.startswith(start) for each in labels for label in each.holders) if start else bool(labelled)

@@ -9,10 +9,10 @@ from tqdm import tqdm
 
 from fairslate.domain.errors import InvalidRequestError
 from fairslate.domain.limits import Limits
-from fairslate.offline.read.attributes import measured_by
+from fairslate.offline.read.attributes import Wanted
 from fairslate.offline.read.items import ItemFile
 from fairslate.offline.read.layout import Layout
-from fairslate.offline.read.tables import naming, require_named
+from fairslate.offline.read.tables import naming
 from fairslate.offline.run.store import Store
 from fairslate.service.collections import put_collection, upsert_items
 from fairslate.service.runtime import Runtime
@@ -29,10 +29,9 @@ def open_upload(
         with naming(definitions, InvalidRequestError):
             fields = {"groups": decode_json(definitions.read_bytes(), msgspec.json.Decoder())}
             groups = validated(UploadOptions, fields).groups
-    with ItemFile.open(path, layout, measured=measured_by(groups.values())) as items:
-        for part in "groups", "text":
-            require_named(layout, part, items.table)
-        with tqdm(items, total=items.table.count(), unit=" items", disable=None, leave=False) as progress:
+    with ItemFile.open(path, layout, Wanted.of(groups, groups), with_text=True, whole=True) as items:
+        layout.refuse_stray_separators([*items.table.parts.values(), *items.table.others])
+        with tqdm(items, total=items.table.size, unit=" items", disable=None, leave=False) as progress:
             yield Upload(decoded_items(map(msgspec.json.encode, progress), _row, limits), language, groups, _row)
 
 

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fairslate.domain.errors import InvalidFileError, quoted
-from fairslate.offline.read.tables import JSON, PARQUET, WORKBOOKS, format_of, is_gzipped
+from fairslate.offline.read.sources import JSON, PARQUET, WORKBOOKS, format_of, is_gzipped
 
 ROW_GROUP_ROWS = 1 << 18
 
@@ -123,7 +123,7 @@ def _kept_as_text(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, int]:
 def _trec_lines(table: pa.Table) -> bytes:
     """TREC tools order by score, so the score written is minus the rank."""
     lines = []
-    for row in table.drop_null().to_pylist():
+    for row in table.select(["list_id", "id", "rank"]).drop_null().to_pylist():
         for value in row["list_id"], row["id"]:
             if len(str(value).split()) != 1:
                 raise InvalidFileError(f"a TREC run cannot hold the id {quoted(value)}; write another format")

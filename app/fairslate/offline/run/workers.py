@@ -1,6 +1,5 @@
 """Chunks spread over processes, with their results in order and few of them in memory."""
 
-import gc
 import io
 import multiprocessing
 import signal
@@ -8,7 +7,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from functools import cache
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -17,26 +15,25 @@ from fairslate.domain.errors import FairslateError
 from fairslate.execution.pool import exit_with_parent
 from fairslate.offline.read.grouping import Chunk
 from fairslate.offline.run.lists import Reranker
-from fairslate.solver.search import warm_up
+from fairslate.offline.run.processes import process_context
 
 Result = TypeVar("Result")
 Work = Callable[[Reranker, Chunk], Result]
 
 CHUNKS_IN_FLIGHT = 3  # for each worker
 
-_job: tuple[Callable[[], Reranker], Work[Any]]
+_job: tuple[Reranker, Work[Any]]
 
 
 def map_chunks(
-    prepare: Callable[[], Reranker], work: Work[Result], chunks: Iterable[Chunk], workers: int
+    reranker: Reranker, work: Work[Result], chunks: Iterable[Chunk], workers: int
 ) -> Generator[Result, None, None]:
-    """`prepare` runs once in each process. One worker means this process."""
+    """One worker means this process."""
     if workers == 1:
-        reranker = prepare()
         yield from (work(reranker, chunk) for chunk in chunks)
         return
     pending: deque[Future[Result]] = deque()
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start, (prepare, work))
+    pool = ProcessPoolExecutor(workers, process_context(), _start, (reranker, work))
     try:
         for chunk in chunks:
             pending.append(pool.submit(_run, chunk._replace(rows=_packed(chunk.rows))))
@@ -62,15 +59,13 @@ def _packed(rows: pa.Table) -> bytes:
     return sink.getvalue()
 
 
-def _start(prepare: Callable[[], Reranker], work: Work[Any]) -> None:
+def _start(reranker: Reranker, work: Work[Any]) -> None:
     global _job
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers for Ctrl-C
     exit_with_parent()
-    _job = cache(prepare), work  # prepared on first use, when an error has a way back to the parent
-    warm_up()
-    gc.freeze()  # or each full collection, and the exit, would walk all that the libraries have loaded
+    _job = reranker, work
 
 
 def _run(chunk: Chunk) -> Any:
-    prepare, work = _job
-    return work(prepare(), chunk._replace(rows=pa.ipc.open_stream(chunk.rows).read_all()))
+    reranker, work = _job
+    return work(reranker, chunk._replace(rows=pa.ipc.open_stream(chunk.rows).read_all()))

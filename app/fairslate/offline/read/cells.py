@@ -1,0 +1,113 @@
+"""From a column of text to the values in each cell. A value stays as typed unless its whole column says otherwise."""
+
+import ast
+import json
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairslate.domain.columns import Cell, folded
+from fairslate.domain.errors import InvalidFileError, quoted
+from fairslate.offline.read.layout import Layout, fold
+from fairslate.offline.read.numbers import ANY_NUMBER, Notation, like, notation_of
+
+JOINER = "\x1f"  # before each value of a cell that was a list in its file, and is not to be split again
+
+_MISSING = r"(?i:#?n/?a|nan|null|none|unknown|k\.a\.|\\N|[-?]|)"
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_QUOTED_LIST = re.compile(rf"\[\]|c?[\[({{]\s*((np\.str_\(|u)?({_QUOTED})\)?[\s,]*)+[\])}}]")
+_BARE_LIST = r"""(?s:\[.*\]|\{[^:]*\})"""
+_MEMBER = re.compile(rf"(?:np\.\w+\(|u)?({_QUOTED})\)?|(\{{[^{{}}]*\}}|[-\d.]+(?=[-\d.\s]*$)|[^,\s][^,]*)")
+
+
+@dataclass(frozen=True, slots=True)
+class CellFormat:
+    column: str
+    separator: str
+    bracketed: bool  # every cell is a list in brackets
+    truths: bool  # every cell is TRUE or FALSE
+    notation: Notation | None  # of a column of numbers
+    measured: bool  # a rule compares it as a number or a date
+    named: Collection[str]  # the values that the policy spells out
+
+    @classmethod
+    def of(
+        cls,
+        sample: pa.Array,
+        column: str,
+        layout: Layout,
+        delimiter: str | None,
+        measured: bool,
+        named: Collection[str],
+    ) -> "CellFormat":
+        texts = sample.drop_null().unique()
+        texts = texts.filter(pc.invert(like(texts, _MISSING)))
+        given = next((mark for name, mark in layout.separators.items() if name and fold(name) == fold(column)), None)
+        separator = " " if column.endswith(("token_seq", "float_seq")) else layout.separators.get("", "|")
+        bracketed = given is None and _all(texts, _BARE_LIST) and not _all(texts, r"\{[^,]+\}")  # those are GUIDs
+        notation = None
+        if measured or (delimiter and given != "," != separator and _all(texts, ANY_NUMBER)):
+            notation = notation_of(texts, column, delimiter, layout, measured)
+        elif given is None and "" not in layout.separators and not bracketed:
+            _refuse_unsplit(texts.to_pylist(), column, named)
+        truths = bool(delimiter) and _all(texts, "(?i:true|false)")
+        return cls(column, separator if given is None else given, bracketed, truths, notation, measured, named)
+
+    def cells(self, texts: pa.Array) -> list[Cell]:
+        if self.notation:
+            self.notation.refuse_misfits(texts, self.column, self.measured, self.separator + JOINER)
+            texts = pc.replace_substring_regex(self.notation.plain(texts), r"^(0|-?[1-9]\d*)\.0$", r"\1")
+        elif self.truths:
+            texts = pc.if_else(like(texts, "(?i:true|false)"), pc.ascii_lower(texts), texts)
+        cells = list(map(self._values, texts.to_pylist()))
+        names = {folded(name): name for name in self.named}
+        for value in set().union(*cells).difference(self.named) if names else ():
+            if name := names.get(folded(value)):
+                raise InvalidFileError(
+                    f"{self.column} holds {quoted(value)}, which a rule for {quoted(name)} would miss; spell them alike"
+                )
+        return cells
+
+    def _values(self, text: str) -> Cell:
+        if JOINER in text:
+            values = text.split(JOINER)
+        elif text.endswith(("]", ")", "}")) and (self.bracketed or _QUOTED_LIST.fullmatch(text)):
+            values = [_unquoted(text) if text else bare.strip() for text, bare in _MEMBER.findall(_inside(text))]
+        elif self.separator and self.separator in text:
+            values = [value.strip() for value in text.split(self.separator)]
+        else:
+            return (text,) if text and not (self.bracketed and re.fullmatch(_MISSING, text)) else ()
+        return tuple(dict.fromkeys(filter(None, values)))
+
+
+def _all(texts: pa.Array, pattern: str) -> bool:
+    return bool(pc.all(like(texts, pattern)).as_py())
+
+
+def _inside(text: str) -> str:
+    return text.removeprefix("c")[1:-1]  # R writes c("a", "b")
+
+
+def _unquoted(text: str) -> str:
+    with suppress(ValueError, SyntaxError):
+        return str((json.loads if text[0] == '"' else ast.literal_eval)(text)) if "\\" in text else text[1:-1]
+    return text[1:-1]
+
+
+def _refuse_unsplit(texts: Sequence[str], column: str, named: Collection[str]) -> None:
+    """`Smith, Ann` is one value. But `drama, war` is likely two where the file or the policy has `war` by itself."""
+    texts = [text for text in texts if JOINER not in text and not _QUOTED_LIST.fullmatch(text)]
+    for mark in ",;":
+        split = {text: [part.strip() for part in text.split(mark)] for text in texts if mark in text}
+        alone, leading = set(texts), {parts[0] for parts in split.values()}
+        lists = [text for text, parts in split.items() if alone.intersection(parts) or leading.intersection(parts[1:])]
+        asked = [text for text, parts in split.items() if text not in named and not set(parts).isdisjoint(named)]
+        if asked or 2 * len(lists) > len(split):
+            raise InvalidFileError(
+                f"{column} {quoted((asked or lists)[0])} could be several values or one; "
+                f"say which with --separator '{column}={mark}' or --separator '{column}='"
+            )
