@@ -120,6 +120,32 @@ class Oracle:
                 return [float(list(ids[rank - 1 : rank]) != [rule["id"]])]
         return []
 
+    def excess(self, ids, rule):
+        """What a list holds beyond a cap, in items."""
+
+        def count(group, items):
+            return sum(self.member(item, group) for item in items)
+
+        match rule["type"]:
+            case "count" if "max" in rule:
+                return sum(max(count(g, ids[: rule.get("top")]) - rule["max"], 0) for g in self.groups(rule))
+            case "max_exposure":
+                weights = [weight for weight in self.weights(len(ids)) if weight]
+                limit, least = rule["alpha"] * sum(weights), 0.9 if len(set(weights)) > 1 else 0
+                exposures = [self.exposure(ids, g) for g in self.groups(rule)]
+                return (
+                    sum(each - limit for each in exposures if each * (1 - least) > limit) * len(weights) / sum(weights)
+                )
+            case "spacing":
+                listed, first, window = [*self.shown, *ids], len(self.shown), rule["window"]
+                starts = range(max(first - window + 1, 0), first + max(len(ids) - window, 0) + 1)
+                return sum(
+                    max(count(g, listed[s : s + window]) - max(rule.get("max", 1), count(g, listed[s:first])), 0)
+                    for g in self.groups(rule)
+                    for s in starts
+                )
+        return 0
+
     def holds(self, ids, rules=None):
         return not any(any(self.shortfalls(ids, rule)) for rule in (self.rules if rules is None else rules))
 

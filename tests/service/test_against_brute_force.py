@@ -61,12 +61,18 @@ def assert_conflict_is_true(oracle, error):
 
 
 def assert_closest(oracle, answer):
-    """No list misses clearly less, and none that misses no more is worth more."""
+    """No list misses clearly less, none that misses the same has less excess, and none as close is worth more."""
     priorities = sorted({rule["priority"] for rule in oracle.rules}, reverse=True)
 
     def misses(ids):
         return [
             [part for rule in oracle.rules if rule["priority"] == priority for part in oracle.shortfalls(ids, rule)]
+            for priority in priorities
+        ]
+
+    def excesses(ids):
+        return [
+            round(sum(oracle.excess(ids, rule) for rule in oracle.rules if rule["priority"] == priority), 7)
             for priority in priorities
         ]
 
@@ -84,7 +90,10 @@ def assert_closest(oracle, answer):
                 break
             assert theirs > ours - 0.015, ids
         if all(a <= b for tiers in zip(other, own, strict=True) for a, b in zip(*tiers, strict=True)):
-            assert oracle.utility(ids) <= answer["utility"] or oracle.utility(ids) == close(answer["utility"])
+            beyond, own_beyond = excesses(ids), excesses(listed(answer))
+            assert beyond >= own_beyond or other != own, ids
+            if beyond <= own_beyond:
+                assert oracle.utility(ids) <= answer["utility"] or oracle.utility(ids) == close(answer["utility"])
 
 
 def each_case(cases, verify):

@@ -108,12 +108,16 @@ def all_lists(n, k):
     return np.array(list(itertools.permutations(range(n), k)))
 
 
-def fullest_windows(cap, lists):
-    """Lists x groups: the most that a window collects, among those that hold one of the group's items on this page."""
+def memberships(cap):
     member = np.zeros((len(cap.offsets) - 1, len(cap.limits)))
     for item in range(len(member)):
         member[item, cap.groups[cap.offsets[item] : cap.offsets[item + 1]]] = 1
-    added = member[lists] * cap.weights[:, None]
+    return member
+
+
+def fullest_windows(cap, lists):
+    """Lists x groups: the most that a window collects, among those that hold one of the group's items on this page."""
+    added = memberships(cap)[lists] * cap.weights[:, None]
     fullest = np.zeros((len(lists), len(cap.limits)))
     for start in range(-min(len(cap.earlier), cap.window - 1), lists.shape[1]):
         here = added[:, max(start, 0) : start + cap.window].sum(axis=1)

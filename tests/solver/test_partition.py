@@ -10,10 +10,11 @@ from fairslate.solver.budget import Budget
 from fairslate.solver.conflict import conflict
 from fairslate.solver.problem import Status
 from fairslate.solver.relax import relax
-from fairslate.solver.shortfall import MISSED, levels_of
+from fairslate.solver.shortfall import MISSED
 from fairslate.solver.solve import solve
 from fairslate.solver.task import Ceiling, Floor, GroupCap, Placement, Ratio
 from tests.solver import cases
+from tests.solver.test_relax import levels
 
 
 def budget(**changes):
@@ -64,7 +65,7 @@ def test_even_shares_that_cannot_hold_are_refuted_with_a_conflict_and_a_closest_
     task = cases.disjoint_floors([1 / groups] * groups, k)
     assert finish(solve(task, budget())).outcome.status is Status.INFEASIBLE
     assert len(conflict(task, budget())) >= 2
-    worst = levels_of(task, relax(task, budget()).outcome.ranking).max() / MISSED
+    worst = levels(task.requirements, relax(task, budget()).outcome.ranking[None]).max() / MISSED
     assert 0 < worst < (0.13 if (groups, k) == (10, 20) else 0.01)
 
 

@@ -1,16 +1,20 @@
+from operator import eq
+
 import numpy as np
 import pytest
 
 from fairslate.execution.deadline import Deadline
+from fairslate.solver.annealing.walk import Walker
 from fairslate.solver.budget import Budget
 from fairslate.solver.conflict import conflict
 from fairslate.solver.problem import Status
 from fairslate.solver.relax import relax
-from fairslate.solver.shortfall import MISSED, least_level, levels_of, parts
+from fairslate.solver.shortfall import MISSED, least_level, parts
 from fairslate.solver.task import Absent, Ceiling, Floor, GroupCap, Placement, Ratio, Task
 from tests.solver import cases
 
 KINDS = (*cases.KINDS, "floor", "absent")
+CAPS = ("spacing", "spacing", "count_cap", "ceiling", "count", "floor")
 
 
 def shortfalls(requirement, lists):
@@ -40,11 +44,35 @@ def levels(requirements, lists):
     return np.ceil(MISSED * np.hstack([np.zeros((len(lists), 0)), *(shortfalls(r, lists) for r in requirements)]))
 
 
+def excess(requirement, lists):
+    """What each list holds beyond a cap, in items and over all windows. A share counts only once it is far off."""
+    if isinstance(requirement, Ceiling):
+        limit = requirement.limit + requirement.slack
+        cap = cases.make_cap([[0] * int(each) for each in requirement.members], requirement.weights, 99, limit)
+    elif isinstance(requirement, GroupCap):
+        cap = requirement.cap
+    else:
+        return np.zeros(len(lists))
+    weights = cap.weights[cap.weights > 0]
+    counted = (shortfalls(requirement, lists) > 0.9) | (len(set(weights)) <= 1)
+    added, total = cases.memberships(cap)[lists] * cap.weights[:, None], np.zeros(len(lists))
+    for start in range(-min(len(cap.earlier), cap.window - 1), max(lists.shape[1] - cap.window, 0) + 1):
+        before = cap.earlier[start:] if start < 0 else ()
+        carried = np.array([sum(group in groups for groups in before) for group in range(len(cap.limits))])
+        beyond = added[:, max(start, 0) : start + cap.window].sum(axis=1) - np.maximum(cap.limits - carried, 0)
+        total += (np.maximum(beyond, 0) * counted).sum(axis=1)
+    return total / weights.mean() if len(weights) else total
+
+
 def standing(task, lists):
-    """Each list's levels: the hard ones, then each priority's, largest first."""
+    """For the hard requirements and then each priority: each list's levels, largest first, and its total excess."""
     tiers = [[r for r in task.requirements if r.hard]]
     tiers += [[r for r in task.requirements if not r.hard and r.priority == priority] for priority in (1, 0)]
-    return np.hstack([-np.sort(-levels(tier, lists)) for tier in tiers])
+    columns = []
+    for tier in tiers:
+        total = sum((excess(each, lists) for each in tier), np.zeros(len(lists)))
+        columns += [-np.sort(-levels(tier, lists)), total.round(10)[:, None]]
+    return np.hstack(columns)
 
 
 def every_list(task):
@@ -56,7 +84,7 @@ def feasible(task, requirements):
 
 
 def infeasible_tasks(seeds):
-    tasks = (cases.random_task(seed, KINDS, most_items=7, most_requirements=5) for seed in seeds)
+    tasks = (cases.random_task(seed, KINDS if seed % 3 else CAPS, most_items=7, most_requirements=5) for seed in seeds)
     return [task for task in tasks if not feasible(task, task.requirements)]
 
 
@@ -84,7 +112,8 @@ def test_levels_match_the_formulas_and_never_go_below_the_cheap_bound():
         task = cases.random_task(seed, KINDS, most_items=6)
         lists = every_list(task)
         expected = levels(task.requirements, lists)
-        assert levels_of(task, lists[seed % len(lists)]).tolist() == expected[seed % len(lists)].tolist()
+        walker = Walker(task.only([]).problem(), task.requirements, lists[seed % len(lists)], budget())
+        assert walker.best.levels.tolist() == expected[seed % len(lists)].tolist()
         bounds = np.repeat(list(map(least_level, task.requirements)), list(map(parts, task.requirements)))
         assert (bounds <= expected).all()
 
@@ -126,6 +155,63 @@ def test_a_cap_that_cannot_fill_the_page_is_passed_evenly_and_no_further_than_ne
     assert np.bincount(brand[relax(task, budget()).outcome.ranking]).tolist() == [4, 3, 3, 1]
 
 
+def spaced(sites, window, k=None, priority=0):
+    """The items come best first, and a letter names each one's site."""
+    k = k or len(sites)
+    cap = cases.make_cap([[ord(site) - ord("a")] for site in sites], np.ones(k), window, 1)
+    return Task(np.linspace(9, 1, len(sites)), cases.log_weights(k), [GroupCap("site", cap, priority=priority)])
+
+
+def relaxed_sites(sites, task):
+    return "".join(sites[item] for item in relax(task, budget()).outcome.ranking)
+
+
+@pytest.mark.parametrize(
+    ("sites", "expected"),
+    [
+        ("aaaaabc", "aaabaca"),
+        ("a" * 12 + "bcdefghi", "aaaabacadaeafagahaia"),
+        ("a" * 70 + "b" * 30, "a" * 40 + "ba" * 30),
+    ],
+)
+def test_a_spacing_that_cannot_hold_is_broken_as_seldom_as_can_be(sites, expected):
+    found = relaxed_sites(sites, spaced(sites, 2))
+    assert sum(map(eq, found, found[1:])) == sum(map(eq, expected, expected[1:]))
+    assert found == expected or len(sites) > 20
+
+
+@pytest.mark.parametrize("weights", [np.ones(40), cases.log_weights(40)], ids=["count", "share"])
+def test_a_cap_of_zero_that_cannot_hold_admits_as_little_as_can_be(weights):
+    sold_out = np.arange(100) < 70
+    task = Task(np.linspace(9, 1, 100), cases.log_weights(40), [Ceiling("none", sold_out, weights, 0.0)])
+    ranking = relax(task, budget()).outcome.ranking
+    assert sorted(ranking) == [*range(10), *range(70, 100)]
+    assert np.flatnonzero(sold_out[ranking]).tolist() == list(range(10) if weights[-1] == 1 else range(30, 40))
+
+
+def test_a_higher_priority_has_its_excess_made_least_before_a_lower_one_is_served():
+    sold_out = np.arange(20) < 12
+    none = Ceiling("none", sold_out, np.ones(10), 0.0, priority=1)
+    task = Task(np.linspace(9, 1, 20), cases.log_weights(10), [none, Floor("some", sold_out, np.ones(10), 6.0)])
+    assert sold_out[relax(task, budget()).outcome.ranking].sum() == 2
+
+
+def test_a_spacing_counts_only_the_ranks_that_weigh():
+    sites = "aaaaaaaabb"
+    task = spaced(sites, 2)
+    task.requirements[0].cap.weights[:4] = 0
+    assert relaxed_sites(sites, task) == "aaaaaababa"
+
+
+@pytest.mark.parametrize(("floors", "alpha", "k", "least"), [(10, 0.09, 20, 0.027), (30, 0.03, 60, 0.044)])
+def test_many_floors_past_their_limit_get_the_closest_list_and_a_conflict_at_once(floors, alpha, k, least):
+    task, spent = cases.disjoint_floors([alpha] * floors, k), budget()
+    ranking = relax(task, spent).outcome.ranking
+    assert max(shortfalls(each, ranking[None]).max() for each in task.requirements) < least + 0.01
+    assert len(conflict(task, spent)) >= floors - 1
+    assert spent.effort_spent < 5
+
+
 def test_a_conflict_of_two_is_found_among_hundreds():
     task = sellers([50, 30, 30], 0.6)
     harmless = [Ceiling(f"c{item}", np.arange(110) == item % 110, np.ones(20), 1.0) for item in range(200)]
@@ -141,4 +227,4 @@ def test_running_out_of_time_is_reported():
 def test_a_list_that_ran_out_of_time_still_serves_every_floor():
     task = cases.disjoint_floors([0.1] * 10, k=20)
     ranking = relax(task, Budget(Deadline(0))).outcome.ranking
-    assert levels_of(task, ranking).max() < 0.4 * MISSED
+    assert levels(task.requirements, ranking[None]).max() < 0.4 * MISSED

@@ -20,12 +20,12 @@ def start_web_worker() -> "ASGIApp":
 
 
 def start_bulk_process(since: float) -> None:
-    _start_pool_process(since, ("prediction", "search"))
+    _start_pool_process(since, ("prediction", "shortfalls", "search"))
     import_module("fairslate.api.jobs").open_process()
 
 
 def start_solver_process(since: float) -> None:
-    _start_pool_process(since, ("search",))
+    _start_pool_process(since, ("shortfalls", "search"))
     import_module("fairslate.solver.cp_sat")
 
 

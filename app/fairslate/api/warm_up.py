@@ -1,16 +1,20 @@
 """Getting one process ready to answer at full speed."""
 
 import gc
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import filelock
 
 import fairslate
 from fairslate.api.settings import read_settings
 from fairslate.service import predict
-from fairslate.solver import search
+from fairslate.solver import probe, search
 
-KERNELS = {"search": search.warm_up, "prediction": predict.warm_up}
+KERNELS: dict[str, Callable[[], None]] = {
+    "search": search.warm_up,
+    "shortfalls": probe.warm_up,
+    "prediction": predict.warm_up,
+}
 
 
 def warm_up(since: float, kernels: Iterable[str] = KERNELS) -> None:

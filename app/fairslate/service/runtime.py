@@ -9,7 +9,7 @@ from fairslate.domain.errors import NotFoundError, quoted
 from fairslate.domain.limits import Limits
 from fairslate.execution.deadline import Deadline
 from fairslate.execution.pool import Pool
-from fairslate.solver import search
+from fairslate.solver import probe, search
 
 if TYPE_CHECKING:
     from fairslate.catalog.catalog import Catalog
@@ -54,4 +54,5 @@ class Runtime:
 def warm_runtime(limits: Limits) -> Runtime:
     """For callers without a server: compiling the kernels must not count toward the first list's `timeout_ms`."""
     search.warm_up()
+    probe.warm_up()
     return Runtime(limits)

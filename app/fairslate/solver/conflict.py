@@ -1,14 +1,19 @@
 """A small set of requirements that cannot hold together."""
 
 from fairslate.solver.budget import Budget
+from fairslate.solver.crowding import may_be_crowded, overfull_rows
 from fairslate.solver.partition import solve_partition
 from fairslate.solver.probe import probe
-from fairslate.solver.problem import Status
+from fairslate.solver.problem import Indices, Status
 from fairslate.solver.shortfall import least_level
-from fairslate.solver.task import Requirement, Task
+from fairslate.solver.task import Absent, GroupCap, Placement, Requirement, Task
 
 PROBE_EFFORT, LEAST_PROBE_EFFORT = 0.5, 0.1
 TOTAL_EFFORT = 15.0
+PROOF_EFFORT = 1.0
+FEW = 5
+# In place of the total, for more than a few floors near their limit; and for those once cut down to the neediest.
+CROWD_EFFORT, CUT_CROWD_EFFORT = 3.0, 0.1
 
 
 def conflict(task: Task, budget: Budget) -> list[str]:
@@ -20,7 +25,13 @@ def conflict(task: Task, budget: Budget) -> list[str]:
     for each in task.requirements:
         if least_level(each):
             return [each.name]
-    kept, limit = list(task.requirements), budget.effort_spent + TOTAL_EFFORT
+    kept, total = list(task.requirements), TOTAL_EFFORT
+    if (problem := task.problem()) and may_be_crowded(problem):
+        rows = overfull_rows(problem, budget, PROOF_EFFORT)
+        kept = kept if rows is None else _with_pins(task, rows)
+        if len(kept) > FEW:
+            total = CROWD_EFFORT if rows is None else CUT_CROWD_EFFORT
+    limit = budget.effort_spent + total
     # Dropping halves, then quarters and so on finds a few among a thousand in a few dozen probes.
     size, effort = len(kept), PROBE_EFFORT
     while size > 1:
@@ -35,6 +46,12 @@ def conflict(task: Task, budget: Budget) -> list[str]:
                 effort = max(effort / 2, LEAST_PROBE_EFFORT)  # the next is probably as hard
             stop -= size
     return list(dict.fromkeys(each.name for each in kept))
+
+
+def _with_pins(task: Task, rows: Indices) -> list[Requirement]:
+    """The requirements that make these rows of the task's problem, and its pins."""
+    with_rows = [each for each in task.requirements if not isinstance(each, GroupCap | Placement | Absent)]
+    return [with_rows[row] for row in sorted(rows)] + [r for r in task.requirements if isinstance(r, Placement)]
 
 
 def _status(task: Task, requirements: list[Requirement], budget: Budget, effort: float) -> Status:

@@ -22,16 +22,23 @@ def window_starts(cap: Cap) -> range:
 
 def cap_loads(cap: Cap, ranking: Indices) -> Floats:
     """Return each group's fullest window, among those that end on one of its items."""
+    sizes = cap.offsets[ranking + 1] - cap.offsets[ranking]
+    ranks = np.arange(len(ranking)).repeat(sizes)
+    groups = cap.groups[np.arange(len(ranks)) + (cap.offsets[ranking] - sizes.cumsum() + sizes)[ranks]]
+    weights = cap.weights[ranks]
+    if len(window_starts(cap)) == 1:
+        return np.bincount(groups, weights, len(cap.limits)).astype(np.float64)
+
+    # All groups go on one line, too far apart for a window to reach from one to the next.
+    stride = len(cap.earlier) + len(ranking) + cap.window
+    earlier = [group * stride + rank for rank, held in enumerate(cap.earlier, -len(cap.earlier)) for group in held]
+    ends = groups * stride + ranks
+    places = np.append(np.array(earlier, np.int64), ends)
+    order = places.argsort()
+    places, sums = places[order], np.append(0.0, np.append(np.ones(len(earlier)), weights)[order].cumsum())
+    held = sums[places.searchsorted(ends, "right")] - sums[places.searchsorted(ends - cap.window, "right")]
     loads = np.zeros(len(cap.limits))
-    placed: dict[int, list[tuple[int, float]]] = {}
-    for rank, groups in enumerate(cap.earlier, -len(cap.earlier)):
-        for group in groups:
-            placed.setdefault(group, []).append((rank, 1.0))
-    for rank, (item, weight) in enumerate(zip(ranking.tolist(), cap.weights.tolist(), strict=True)):
-        for group in groups_of(cap, item) if weight else ():
-            window = placed[group] = [entry for entry in placed.get(group, ()) if entry[0] > rank - cap.window]
-            window.append((rank, weight))
-            loads[group] = max(loads[group], sum(added for _, added in window))
+    np.maximum.at(loads, groups, held * (weights > 0))
     return loads
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fairslate.solver.budget import Budget
-from fairslate.solver.counting import NOISE, overfull, tight_family
+from fairslate.solver.crowding import NOISE, overfull, tight_family
 from fairslate.solver.measure import free_items, free_ranks, holds, loss_of
 from fairslate.solver.problem import FREE, Floats, Indices, Outcome, Problem, Rows, Status
 from fairslate.solver.task import Mask
@@ -22,6 +22,7 @@ UNTOUCHED = (1 / 3, 1 / 6, 1 / 20, 0)  # the part of a long list, from the top, 
 MOST_CELLS = 200_000  # subsets x ranks that are compared at once
 WORK = 3_000_000  # in sums; about as long as an effort of 25
 WORK_PER_CALL = 4_000
+PROOF_EFFORT = 1.0
 ENOUGH_LISTS = 8  # where no proof is in reach
 
 
@@ -39,7 +40,7 @@ def solve_partition(problem: Problem, budget: Budget) -> Outcome | None:
     family = tight_family(problem)
     if family is None:
         return None
-    groups, needs = family
+    groups, needs = family.groups, family.needs
     items, pinned = free_items(problem), problem.pins != FREE
     needs = needs - groups[:, problem.pins[pinned]] @ problem.weights[pinned]
     shares = [Share(members, items[members[items]], need) for members, need in zip(groups, needs, strict=True)]
@@ -62,7 +63,9 @@ class _Partition:
         return float(weights.sum() - sum(share.least for share in shares) + self.noise * len(shares))
 
     def solve(self) -> Outcome:
-        if overfull(self.problem) or (self.exhaustive and len(self.ranks) and not self.heaviest_rank_fits()):
+        if overfull(self.problem, self.budget, PROOF_EFFORT) or (
+            self.exhaustive and len(self.ranks) and not self.heaviest_rank_fits()
+        ):
             return Outcome(Status.INFEASIBLE)
         best, least_loss, lists = Outcome(Status.UNDECIDED), np.inf, 0
         for ranking in self.first_splits():

@@ -1,223 +1,209 @@
 """The list that comes closest to requirements that cannot all hold.
 
-Shortfalls are counted in whole levels. Higher priorities come first; within one, the largest level is made as small
-as it can be, then the next; then utility. The largest is found by bisection. Which parts are to bear it is a choice,
-so that is a branch and bound over ranges of levels: its first descent already ends where no part can gain unless
-another loses, and further branches are tried while the effort lasts.
+Shortfalls are counted in whole levels. Higher priorities come first. Within one, the largest level is made as small as
+it can be, then the next, and so on; then the total excess over its caps, which the levels do not show. Utility is last.
+
+Annealing finds close lists, and decides which parts bear a shortfall. The search then tries for lower levels, the worst
+first, and at the end finds the best list that misses nothing by more.
 """
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
-from fairslate.execution.deadline import Deadline
 from fairslate.solver.budget import Budget, Solved
+from fairslate.solver.crowding import crowded, may_be_crowded, overfull, share_ranks
+from fairslate.solver.measure import holds
 from fairslate.solver.probe import probe
 from fairslate.solver.problem import Indices, Outcome, Problem, Status
-from fairslate.solver.shortfall import MISSED, least_level, levels_of, parts
+from fairslate.solver.shortfall import MISSED, has_excess, least_level, no_more_excess, parts
 from fairslate.solver.solve import first_list, solve_problem
-from fairslate.solver.task import Task
+from fairslate.solver.task import Mask, Task
 
 # In multiples of the request's effort, or of 1 if that is more.
-PROBE_EFFORT = 1.0  # a probe that finds no list in this counts as impossible
-HALVING_EFFORT = 5.0
-BRANCH_EFFORT = 2.0  # for all other choices of who bears a shortfall
+WALK_EFFORT_PER_RANK = 0.007
+LEAST_WALK_EFFORT, MOST_WALK_EFFORT = 0.25, 2.0
+EFFORTS, CROWDED_EFFORTS = (6.0, 6.0), (0.6, 0.3)  # for each priority: to lower its worst level, and its others
+SHARING_EFFORT = 1.0
 MOST_SCALE = 10.0
 
-SKETCH_PROBE_EFFORT, SKETCH_EFFORT = 0.04, 0.4
-
-STEPS_PER_LOOKUP = 15_000
-SMALL_CELLS = 200_000  # items x requirements that a search reads in about a millisecond
+LEAST_TRY = 0.15
+LATE_TIERS = 3
+SMALL_CELLS = 200_000  # items x requirements that are read in about a millisecond
 
 
 def relax(task: Task, budget: Budget) -> Solved:
     """Return no list only if the hard requirements have none. The loss and bound are those of the relaxed problem."""
-    sizes = [parts(each) for each in task.requirements]
-    low = np.repeat([0 if each.hard else least_level(each) for each in task.requirements], sizes)
-    problem = task.problem(low / MISSED)
-    if problem is None:
+    hard, soft = [r for r in task.requirements if r.hard], [r for r in task.requirements if not r.hard]
+    hard_problem = task.only(hard).problem()
+    if hard_problem is None:
         return Solved(Outcome(Status.INFEASIBLE), "search")
+    task = task.only(hard + soft)
+    low = np.repeat([0] * len(hard) + [least_level(r) for r in soft], [parts(r) for r in task.requirements])
 
     # Usually a group is just absent or scarce, and everything else can hold.
-    late = False
-    if low.any():
-        answer = solve_problem(problem, budget)
-        if answer.outcome.ranking is not None:
+    start = None
+    if low.any() and budget.deadline.remaining():
+        problem = _problem(task, low)
+        start = probe(problem, budget, 0.1 if may_be_crowded(problem) else 1.0).ranking
+        if start is not None and not has_excess(task, start):
+            return _best_list(problem, start, budget)
+    if start is None:
+        answer = first_list(hard_problem, budget)
+        start = answer.outcome.ranking
+        if start is None:
             return answer
-        late = answer.outcome.stopped_by == "clock"
+    if not soft:
+        return _best_list(hard_problem, start, budget)
+    if not budget.deadline.remaining() and len(task.scores) * len(task.requirements) > SMALL_CELLS:
+        return _as_it_is(start, budget)
+    return _Descent(task, hard_problem, low, start, budget).closest()
 
-    high = np.repeat([0 if each.hard else MISSED for each in task.requirements], sizes)
-    levels = _Levels(task, budget, np.repeat([each.priority for each in task.requirements], sizes), high > 0)
-    if low.any() and not late:
-        levels.rule_out(low)
-    answer = first_list(levels.problem(high), budget)
+
+def _problem(task: Task, levels: Indices) -> Problem:
+    problem = task.problem(levels / MISSED)
+    assert problem is not None  # an absent requirement is never below MISSED
+    return problem
+
+
+def _best_list(problem: Problem, known: Indices, budget: Budget) -> Solved:
+    answer = solve_problem(problem, budget, known)
     if answer.outcome.ranking is None:
-        return answer
-    levels.remember(answer.outcome.ranking, high)
-    levels.sketch(low, high)
-    answer = levels.best_list(levels.least(low, high))
-    if late or not budget.deadline.remaining():
+        return _as_it_is(known, budget)
+    if not budget.deadline.remaining():
         return Solved(replace(answer.outcome, stopped_by="clock"), answer.solver)
     return answer
 
 
-class _Levels:
-    """Finds out which vectors of levels some list keeps within."""
+def _as_it_is(ranking: Indices, budget: Budget) -> Solved:
+    outcome = Outcome(Status.FEASIBLE, ranking, stopped_by="effort" if budget.deadline.remaining() else "clock")
+    return Solved(outcome, "search")
 
-    def __init__(self, task: Task, budget: Budget, priorities: Indices, soft: np.ndarray) -> None:
-        self.task, self.budget = task, budget
+
+class _Descent:
+    """The task has its hard requirements first. Levels are held as the walker holds them, one for each of its parts."""
+
+    def __init__(self, task: Task, hard: Problem, low: Indices, start: Indices, budget: Budget) -> None:
+        from fairslate.solver.annealing.walk import Walker
+
+        self.task, self.hard, self.start, self.budget = task, hard, start, budget
+        self.walker = Walker(hard, [r for r in task.requirements if not r.hard], start, budget)
+        self.levels, self.soft = self.walker.best.levels, np.count_nonzero(self.walker.tier)
+        self.hard_parts = len(low) - self.soft
+        self.low = np.append(np.zeros(len(self.levels) - self.soft, np.int64), low[self.hard_parts :])
+        self.crowded = may_be_crowded(self.problem(self.low))
         self.scale = min(max(budget.effort, 1.0), MOST_SCALE)
-        self.started = budget.effort_spent
-        self.tiers = [np.flatnonzero(soft & (priorities == each)) for each in sorted(set(priorities[soft]))[::-1]]
-        self.lists: list[Indices] = []
-        self.reached = np.empty((0, len(soft)), np.int64)  # the levels of each of those lists
-        self.impossible = np.empty((0, len(soft)), np.int64)
+        walk = min(max(WALK_EFFORT_PER_RANK * len(start), LEAST_WALK_EFFORT), MOST_WALK_EFFORT)
+        self.walk_effort = self.scale * walk
 
     def problem(self, levels: Indices) -> Problem:
-        problem = self.task.problem(levels / MISSED)
-        assert problem is not None  # an absent requirement is never below MISSED
-        return problem
+        return _problem(self.task, np.append(np.zeros(self.hard_parts, np.int64), levels[-self.soft :]))
 
-    def order(self, levels: Indices) -> list[list[int]]:
-        return [sorted(levels[tier].tolist(), reverse=True) for tier in self.tiers]
+    def closest(self) -> Solved:
+        walker, budget = self.walker, self.budget
+        for tier in range(1, walker.tiers):
+            if budget.deadline.remaining():
+                self.settle(tier)
+            elif tier <= LATE_TIERS:  # the list so far may ignore them
+                walker.even_out(tier, self.walk_effort)
+        ranking = walker.best.ranking
+        if not holds(self.hard, ranking):  # by rounding, at a bound with no slack
+            return _best_list(self.hard, self.start, budget)
+        problem = no_more_excess(self.task, self.problem(self.levels), ranking)
+        return _as_it_is(ranking, budget) if problem is None else _best_list(problem, ranking, budget)
 
-    def remember(self, ranking: Indices, allowed: Indices) -> Indices:
-        levels = np.minimum(levels_of(self.task, ranking), allowed)
-        self.lists.append(ranking)
-        self.reached = np.vstack([self.reached, levels])
-        return levels
+    def settle(self, tier: int) -> None:
+        from fairslate.solver.annealing.walk import COLD
 
-    def rule_out(self, allowed: Indices) -> None:
-        self.impossible = np.vstack([self.impossible, allowed])
+        walker, own = self.walker, self.walker.tier == tier
+        if (self.levels[own] > self.low[own]).any() or walker.excess(tier):
+            walker.even_out(tier, self.walk_effort)
+            self.lower(tier, worst_is_least=self.crowded and self.share_ranks(tier))
+        if walker.excess(tier) or (tier == walker.tiers - 1 and not self.crowded):
+            walker.refine(tier, self.walk_effort)
+        if walker.excess(tier) or tier == walker.tiers - 1:
+            walker.refine(tier, self.walk_effort / 3, COLD)
 
-    def known(self, allowed: Indices) -> Indices:
-        """The numbers of the lists so far that keep within `allowed`."""
-        return np.flatnonzero((self.reached <= allowed).all(axis=1))
+    def share_ranks(self, tier: int) -> bool:
+        """Lower the worst level by sharing out the ranks afresh. Return whether it is proven to be the least.
 
-    def reach(self, allowed: Indices, sketching: bool = False) -> Indices | None:
-        """Return the levels of some list within `allowed`."""
-        self.budget.spend(STEPS_PER_LOOKUP)
-        if len(known := self.known(allowed)):
-            return np.asarray(self.reached[known[-1]])
-        budget, hint = self.budget, self.lists[-1]
-        may_go_on = budget.effort_spent < self.started + SKETCH_EFFORT if sketching else budget.deadline.remaining()
-        if not may_go_on or (allowed <= self.impossible).all(axis=1).any():
-            return None
-        if sketching:
-            outcome = budget.search(self.problem(allowed), 1.0, 0.0, SKETCH_PROBE_EFFORT, hint, Deadline())
-        else:
-            outcome = probe(self.problem(allowed), budget, self.probe_effort(), hint)
-        if outcome.ranking is not None:
-            return self.remember(outcome.ranking, allowed)
-        if outcome.status is Status.INFEASIBLE or not sketching:
-            self.rule_out(allowed)
-        return None
-
-    def worth_the_wait(self) -> bool:
-        """Past the deadline, only a small task gets a few more searches."""
-        cells = len(self.task.scores) * len(self.task.requirements)
-        return cells <= SMALL_CELLS or self.budget.deadline.remaining() > 0
-
-    def sketch(self, low: Indices, high: Indices) -> None:
-        """Come close in a few milliseconds, even past the deadline: the list so far ignores all soft requirements."""
-        for tier in self.tiers:
-            if self.worth_the_wait() and len(open_parts := tier[low[tier] < high[tier]]):
-                high = self.lower_together(low, high, open_parts, sketching=True)
-
-    def probe_effort(self) -> float:
-        """Less and less as the effort is used up: the largest shortfalls, which come first, matter most."""
-        spent = (self.budget.effort_spent - self.started) / self.scale
-        return PROBE_EFFORT * self.scale * math.exp2(-spent / HALVING_EFFORT)
-
-    def least(self, low: Indices, high: Indices) -> list[Indices]:
-        """Return the vectors that tie for least."""
-        branches: list[tuple[Indices, Indices]] = []
-        best = self.descend(low, high, branches, None)
-        assert best is not None
-        tied, limit = [best], self.budget.effort_spent + BRANCH_EFFORT * self.scale
-        while branches and self.budget.effort_spent < limit and self.budget.deadline.remaining():
-            levels = self.descend(*branches.pop(), branches, self.order(tied[0]))
-            if levels is not None:
-                tied = [levels] if self.order(levels) < self.order(tied[0]) else [*tied, levels]
-        return tied
-
-    def descend(
-        self, low: Indices, high: Indices, branches: list[tuple[Indices, Indices]], to_beat: list[list[int]] | None
-    ) -> Indices | None:
-        """Narrow the ranges from `low` to `high` to one vector, leaving the choices not taken in `branches`."""
-
-        def hopeless() -> bool:
-            return to_beat is not None and self.order(low) > to_beat
-
-        if hopeless() or self.reach(high) is None:
-            return None
-        for tier in self.tiers:
-            while len(open_parts := tier[low[tier] < high[tier]]):
-                high = self.lower_together(low, high, open_parts)
-                open_parts = open_parts[low[open_parts] < high[open_parts]]
-                if not len(open_parts):
-                    break
-                level = high[open_parts].max()
-                at_top = open_parts[high[open_parts] == level]
-                loose, high = high, self.lower_singly(high, at_top)
-                for part in at_top[high[at_top] == level]:
-                    branches.append((low, _with(loose, part, level - 1)))
-                    low = _with(low, part, level)
-                if hopeless():
-                    return None
-        return low
-
-    def lower_together(self, low: Indices, high: Indices, chosen: Indices, sketching: bool = False) -> Indices:
-        """Bisect for the least level that all chosen parts keep within, each going no lower than `low`."""
-
-        def capped(level: int) -> Indices:
-            return _with(high, chosen, np.clip(level, low[chosen], high[chosen]))
-
-        def worst(levels: Indices) -> int:
-            return int(levels[chosen][levels[chosen] > low[chosen]].max(initial=0))
-
-        reached = self.reach(high)
-        assert reached is not None
-        too_low, enough = int(low[chosen].min()) - 1, worst(reached)
-        level = too_low + 1  # the likeliest answer
-        while enough - too_low > 1:
-            if (reached := self.reach(capped(level), sketching)) is None:
-                too_low = level
+        A walk seldom changes how many ranks several groups have at once, and so misses where that pays.
+        """
+        budget, own = self.budget, self.walker.tier == tier
+        limit, stride = budget.effort_spent + self.scale * SHARING_EFFORT, 1
+        while left := self.left(limit):
+            allowed = self.target(own, tier, stride)
+            if allowed is None or not crowded(problem := self.problem(allowed)):
+                break
+            if overfull(problem, budget, left / 2):
+                if stride == 1:
+                    return True
+                stride = 1
+            elif self.walker.reach(allowed, tier, LEAST_TRY, share_ranks(problem, budget, left)):
+                stride *= 2
             else:
-                enough = worst(reached)
-            level = (too_low + enough) // 2
-        return capped(enough)
+                break
+        return False
 
-    def lower_singly(self, high: Indices, at_top: Indices) -> Indices:
-        """Take one level off as many of these parts as can do without it, in order."""
-        reached = self.reach(high)
-        assert reached is not None
-        bearing = reached[at_top] == high[at_top]
-        high = _with(high, at_top[~bearing], high[at_top[~bearing]] - 1)
-        for part in at_top[bearing]:
-            if self.reach(lowered := _with(high, part, high[part] - 1)) is not None:
-                high = lowered
-        return high
+    def target(self, is_open: Mask, tier: int, stride: int) -> Indices | None:
+        """Levels that are `stride` below the worst for the open parts, as now for others, and free in later tiers."""
+        lowerable = self.levels[is_open & (self.levels > self.low)]
+        if not len(lowerable):
+            return None
+        allowed = np.where(self.walker.tier > tier, MISSED, self.levels)
+        allowed[is_open] = np.maximum(self.low[is_open], lowerable.max() - stride)
+        return allowed
 
-    def best_list(self, tied: list[Indices]) -> Solved:
-        budget, task = self.budget, self.task
-        lists = [self.lists[self.known(levels)[-1]] for levels in tied]
-        if not self.worth_the_wait():
-            return Solved(Outcome(Status.FEASIBLE, lists[0], stopped_by="clock"), "search")
-        if len(tied) > 1:
-            for place, levels in enumerate(tied):
-                effort = budget.effort / len(tied)
-                found = budget.search(self.problem(levels), budget.max_gap, effort, hint=lists[place]).ranking
-                lists[place] = lists[place] if found is None else found
-        best = int(np.argmax([(task.scores[each] - task.scores[lists[0]]) @ task.weights for each in lists]))
-        answer = solve_problem(self.problem(tied[best]), budget, lists[best])
-        if answer.outcome.ranking is None:
-            return Solved(Outcome(Status.FEASIBLE, lists[best], stopped_by=answer.outcome.stopped_by), "search")
-        return answer
+    def lower(self, tier: int, worst_is_least: bool) -> None:
+        """Lower the worst level of the parts that are still open. Where that fails, close those that must bear it."""
+        budget, levels, is_open = self.budget, self.levels, self.walker.tier == tier
+        for_worst, for_others = CROWDED_EFFORTS if self.crowded else EFFORTS
+        if not worst_is_least:
+            self.lower_together(is_open, tier, self.scale * for_worst / 2, budget.effort_spent + self.scale * for_worst)
+        limit = budget.effort_spent + self.scale * for_others
+        while (lowerable := is_open & (levels > self.low)).any():
+            worst = levels[lowerable].max()
+            bearers = np.flatnonzero(lowerable & (levels == worst))
+            for part in bearers if len(bearers) > 1 else ():
+                if not (left := self.left(limit)):
+                    return
+                if levels[part] == worst:
+                    allowed = np.where(self.walker.tier > tier, MISSED, levels)
+                    allowed[is_open & (levels < worst)] = np.maximum(self.low, worst - 1)[is_open & (levels < worst)]
+                    allowed[part] -= 1
+                    self.reach(allowed, tier, left / (3 + len(bearers)))
+            is_open &= levels < worst
+            if not (left := self.left(limit)):
+                return
+            self.lower_together(is_open, tier, left / 3, limit)
 
+    def lower_together(self, is_open: Mask, tier: int, effort: float, limit: float) -> None:
+        """Strides double while they succeed, and it ends when a stride of one level fails."""
+        stride = 1
+        while (left := self.left(limit)) and (allowed := self.target(is_open, tier, stride)) is not None:
+            self.reach(allowed, tier, min(left, effort if stride == 1 else effort / 4))
+            if (self.levels <= allowed).all():
+                stride *= 2
+            elif stride > 1:
+                stride = 1
+            else:
+                return
 
-def _with(levels: Indices, chosen: Indices | int, value: Indices | int) -> Indices:
-    levels = levels.copy()
-    levels[chosen] = value
-    return levels
+    def left(self, limit: float) -> float:
+        """The effort up to `limit`, or 0 if that or the time is too little for a try."""
+        left = limit - self.budget.effort_spent
+        return left if left > LEAST_TRY and self.budget.deadline.remaining() else 0.0
+
+    def reach(self, allowed: Indices, tier: int, effort: float) -> None:
+        walker, budget = self.walker, self.budget
+        if self.crowded:  # the search is no help
+            walker.reach(allowed, tier, effort)
+            return
+        problem = self.problem(allowed)
+        outcome = probe(problem, budget, effort / 10, walker.best.ranking)
+        if outcome.status is Status.UNDECIDED and not walker.reach(allowed, tier, effort / 2):
+            outcome = probe(problem, budget, effort / 2, walker.best.ranking)
+        if outcome.ranking is not None:
+            walker.offer(outcome.ranking)
+            if (self.levels > allowed).any():  # it added to the excess of an earlier tier
+                walker.reach(allowed, tier, effort / 2)

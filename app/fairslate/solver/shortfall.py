@@ -1,38 +1,72 @@
 """How far a list falls short of each part of a task, in levels from 0 (met) to `MISSED` (not met at all).
 
-A requirement is one part, except that a `GroupCap` has a part for each group.
+A requirement is one part, except that a `GroupCap` has a part for each group. A level does not tell one breach
+of a spacing or of a cap of zero from many, so caps also have an excess: what they hold beyond the limit in all windows.
 """
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
-from fairslate.solver.measure import cap_loads
-from fairslate.solver.problem import Indices
-from fairslate.solver.task import Absent, Ceiling, Floor, GroupCap, Placement, Ratio, Requirement, Task
+from fairslate.solver.measure import cap_loads, window_starts
+from fairslate.solver.problem import Floats, Indices, Problem, Rows
+from fairslate.solver.task import Absent, Ceiling, Floor, GroupCap, Mask, Placement, Ratio, Requirement, Task
 
 MISSED = 128  # a power of two, so that a count at exactly its allowed shortfall is not lost to rounding
+FLAT_SHORTFALL = 0.9
+ROUNDING = 1e-13
+MOST_CELLS = 500_000  # items x rows
 
 
 def parts(requirement: Requirement) -> int:
     return len(requirement.cap.limits) if isinstance(requirement, GroupCap) else 1
 
 
-def levels_of(task: Task, ranking: Indices) -> Indices:
-    levels: list[int] = []
+def excess_above(weights: Floats) -> float:
+    """The shortfall from which a cap with these weights adds to the total excess.
+
+    Below it, the level of a cap on exposure tells the excess closely, and to shave off the rest would waste utility.
+    """
+    counted = weights[weights > 0]
+    return 0.0 if (counted == counted[:1]).all() else FLAT_SHORTFALL
+
+
+def has_excess(task: Task, ranking: Indices) -> bool:
+    return next(_excesses(task, ranking), None) is not None
+
+
+def no_more_excess(task: Task, problem: Problem, ranking: Indices) -> Problem | None:
+    """Add rows that this list keeps, and that no list with more excess does. None: they would be too many."""
+    room = MOST_CELLS // len(task.scores)
+    added = list(islice(_excesses(task, ranking), room + 1))
+    if not added or len(added) > room:
+        return None if added else problem
+    members, weights, loads = zip(*added, strict=True)
+    rows = problem.rows
+    coefficients, lower = np.vstack([rows.coefficients, *members]), np.append(rows.lower, [-np.inf] * len(loads))
+    upper = np.append(rows.upper, np.multiply(loads, 1 + ROUNDING))
+    return replace(problem, rows=Rows(coefficients, np.vstack([rows.weights, *weights]), lower, upper))
+
+
+def _excesses(task: Task, ranking: Indices) -> Iterator[tuple[Mask, Floats, float]]:
+    """For each group with an excess, its members, weights for the ranks, and what the list's members weigh by those."""
     for each in task.requirements:
-        if isinstance(each, GroupCap):
-            loads, limits = cap_loads(each.cap, ranking), each.cap.limits
-            over = np.flatnonzero(loads > limits)
-            of_groups = np.zeros(len(loads), np.int64)
-            of_groups[over] = [_level(loads[group] - limits[group], loads[group]) for group in over]
-            levels += of_groups.tolist()
-        elif isinstance(each, Placement | Absent):
-            levels.append(0 if isinstance(each, Placement) and ranking[each.rank] == each.item else MISSED)
-        else:
-            others = float(each.weights @ each.others[ranking]) if isinstance(each, Ratio) else 0.0
-            levels.append(_level_at(each, float(each.weights @ each.members[ranking]), others))
-    return np.array(levels, np.int64)
+        if isinstance(each, Ceiling):
+            load = float(each.weights @ each.members[ranking])
+            if load * (1 - excess_above(each.weights)) > each.limit + each.slack:
+                yield each.members, each.weights, load
+        elif isinstance(each, GroupCap):
+            cap, loads = each.cap, cap_loads(each.cap, ranking)
+            for group in np.flatnonzero(loads * (1 - excess_above(cap.weights)) > cap.limits):
+                members = np.zeros(len(task.scores), np.bool_)
+                members[cap.offsets.searchsorted(np.flatnonzero(cap.groups == group), "right") - 1] = True
+                if len(window_starts(cap)) > 1:  # the group keeps to the ranks that it has
+                    yield members, cap.weights * ~members[ranking], 0.0
+                else:
+                    yield members, cap.weights, float(loads[group])
 
 
 def least_level(requirement: Requirement) -> int:

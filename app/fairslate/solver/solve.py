@@ -12,7 +12,7 @@ from fairslate.execution.work import Work
 from fairslate.solver.budget import Budget, Solved
 from fairslate.solver.counting import underfull
 from fairslate.solver.partition import solve_partition
-from fairslate.solver.probe import second_opinion
+from fairslate.solver.probe import second_opinion, settle_crowded
 from fairslate.solver.problem import Indices, Outcome, Problem, Status
 from fairslate.solver.task import Task
 from fairslate.solver.ties import has_loose_ties, order_ties
@@ -23,7 +23,7 @@ Found = TypeVar("Found")
 GLANCE = 0.04  # what the event loop can spare
 GLANCE_WITH_CAPS = 0.15  # such pages take longer, but mostly less than a move to a thread would add
 FIRST_PATIENCE = 2.0
-BALANCE_EFFORT = 5.0
+SECOND_OPINION_EFFORT = 5.0
 PATIENCE = 30.0
 ENDLESS = 1e9
 MOST_EFFORT_IN_A_THREAD = 10.0  # among many busy threads, the event loop waits long for the interpreter lock
@@ -72,6 +72,11 @@ def _best_list(problem: Problem, budget: Budget, hint: Indices | None) -> Solved
         if outcome is not None:
             return Solved(outcome, "cp-sat")
 
+    if hint is None and (settled := settle_crowded(problem, budget)):
+        if settled.ranking is None:
+            return Solved(settled, "search")
+        hint = settled.ranking
+
     # A large effort starts small, so that it is not all spent before other ways to a first list are tried.
     first_effort = budget.effort if budget.effort <= 2 * FIRST_PATIENCE else 1.0
     outcome = budget.search(problem, budget.max_gap, first_effort, _first_patience(problem), hint)
@@ -107,7 +112,7 @@ def _partitioned(problem: Problem, budget: Budget, undecided: Solved) -> Solved 
 
 
 def _persist(problem: Problem, budget: Budget, undecided: Solved) -> Solved:
-    if outcome := second_opinion(problem, budget, BALANCE_EFFORT):
+    if outcome := second_opinion(problem, budget, SECOND_OPINION_EFFORT):
         return _merged(undecided, Solved(outcome, "search"), budget)
     deadline = _sooner(budget.deadline, RESERVE)
 

@@ -1,0 +1,108 @@
+"""Random changes to a list. Each kind writes its ranks and their new items into a `Move`, and returns how many."""
+
+from fairslate.solver.annealing.state import UNLISTED, State
+from fairslate.solver.kernels.jit import inlined, kernel, record
+from fairslate.solver.problem import FREE, Indices
+
+MOST_RANKS = 32  # that one move changes
+
+
+@record
+class Supply:
+    """Items that the parts treat alike form a class. Classes are numbered by their best score."""
+
+    items: Indices  # class by class, best first
+    starts: Indices
+    class_of: Indices
+    wanted: Indices  # classes that some floor asks for
+    pins: Indices  # hard ones, as in `Problem`
+    placements: Indices  # (item, rank) of the soft ones
+
+
+@record
+class Move:
+    ranks: Indices
+    items: Indices
+    seed: int
+
+
+@inlined
+def draw(move: Move, below: int) -> int:
+    """A random number below 2^31 at most, from Knuth's linear congruential generator."""
+    move.seed = move.seed * 6364136223846793005 + 1442695040888963407
+    return int((move.seed >> 33 & 0x7FFFFFFF) * below >> 31)
+
+
+@inlined
+def _bring(state: State, move: Move, item: int, rank: int) -> int:
+    move.ranks[0], move.items[0] = rank, item
+    move.ranks[1], move.items[1] = state.rank_of[item], state.ranking[rank]
+    return 1 if move.ranks[1] == UNLISTED else 2 * (move.ranks[1] != rank)
+
+
+@inlined
+def _some_class(supply: Supply, move: Move) -> int:
+    if len(supply.wanted) and not draw(move, 3):
+        return int(supply.wanted[draw(move, len(supply.wanted))])
+    classes = len(supply.starts) - 1
+    return draw(move, classes if draw(move, 2) else min(classes, 2 * len(supply.pins)))
+
+
+@inlined
+def _replace(supply: Supply, state: State, move: Move, rank: int) -> int:
+    chosen = _some_class(supply, move)
+    for slot in range(supply.starts[chosen], supply.starts[chosen + 1]):
+        if state.rank_of[supply.items[slot]] == UNLISTED:
+            return _bring(state, move, supply.items[slot], rank)
+    return 0
+
+
+@kernel
+def _shift(state: State, move: Move, rank: int) -> int:
+    """Move an item along, with those between closing up: that keeps the gaps which a swap would spoil."""
+    step = 2 * draw(move, 2) - 1
+    size = min(3 + draw(move, 1 + draw(move, MOST_RANKS - 2)), len(state.ranking) - rank if step > 0 else rank + 1)
+    for place in range(size):
+        move.ranks[place] = rank + step * place
+        move.items[place] = state.ranking[rank + step * ((place + 1) % size)]
+    return size
+
+
+@kernel
+def _trade(supply: Supply, state: State, move: Move, rank: int) -> int:
+    """Let two classes, or one with itself, take each other's ranks, with their best items in order."""
+    one, other = supply.class_of[state.ranking[rank]], _some_class(supply, move)
+    size, next_of_one, next_of_other = 0, supply.starts[one], supply.starts[other]
+    for each in range(len(state.ranking)):
+        owner = supply.class_of[state.ranking[each]]
+        if owner in (one, other):
+            taker, slot = (other, next_of_other) if owner == one else (one, next_of_one)
+            if size == MOST_RANKS or slot == supply.starts[taker + 1]:
+                return 0
+            move.ranks[size], move.items[size] = each, supply.items[slot]
+            size += 1
+            next_of_other += owner == one
+            next_of_one += owner != one
+    return size
+
+
+@inlined
+def propose(supply: Supply, state: State, move: Move, shifts: bool) -> int:
+    k, kind = len(state.ranking), draw(move, 64)
+    rank = draw(move, k)
+    if kind < 1 and len(supply.placements):
+        pin = draw(move, len(supply.placements))
+        size = _bring(state, move, supply.placements[pin, 0], supply.placements[pin, 1])
+    elif kind < 3:
+        size = _trade(supply, state, move, rank)
+    elif kind < 9 and shifts:
+        size = _shift(state, move, rank)
+    elif kind < 24:
+        size = _replace(supply, state, move, rank)
+    else:
+        reach = k if kind < 44 else min(k, 2 + k // 5)  # ranks nearby weigh much the same, and so adjust finely
+        size = _bring(state, move, state.ranking[(rank + 1 + draw(move, reach)) % k], rank)
+    for place in range(size):
+        if supply.pins[move.ranks[place]] != FREE:
+            return 0
+    return size
