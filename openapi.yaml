@@ -2674,6 +2674,13 @@ components:
           title: Timeout Ms
           description: The clock limit, queueing included.
           default: 2000
+        record:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Record
+          description: 'In a stored policy: the share of requests to keep for replay.'
+          default: 0
         name:
           type: string
           title: Name
@@ -3336,6 +3343,13 @@ components:
           exclusiveMinimum: 0
           title: Timeout Ms
           type: number
+        record:
+          default: 0
+          description: 'In a stored policy: the share of requests to keep for replay.'
+          maximum: 1
+          minimum: 0
+          title: Record
+          type: number
         policy:
           anyOf:
           - maxLength: 1000
@@ -3637,6 +3651,13 @@ components:
           description: The clock limit, queueing included.
           exclusiveMinimum: 0
           title: Timeout Ms
+          type: number
+        record:
+          default: 0
+          description: 'In a stored policy: the share of requests to keep for replay.'
+          maximum: 1
+          minimum: 0
+          title: Record
           type: number
       title: Policy
       type: object
@@ -3991,6 +4012,13 @@ components:
           exclusiveMinimum: 0
           title: Timeout Ms
           type: number
+        record:
+          default: 0
+          description: 'In a stored policy: the share of requests to keep for replay.'
+          maximum: 1
+          minimum: 0
+          title: Record
+          type: number
         policy:
           anyOf:
           - maxLength: 1000
@@ -4242,6 +4270,13 @@ components:
           description: The clock limit, queueing included.
           exclusiveMinimum: 0
           title: Timeout Ms
+          type: number
+        record:
+          default: 0
+          description: 'In a stored policy: the share of requests to keep for replay.'
+          maximum: 1
+          minimum: 0
+          title: Record
           type: number
         policy:
           anyOf:

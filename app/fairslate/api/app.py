@@ -24,6 +24,7 @@ from fairslate.api.routes import collections, lists, policies, spec, status
 from fairslate.api.settings import read_settings
 from fairslate.api.telemetry import logs
 from fairslate.api.telemetry.metrics import Metrics
+from fairslate.api.telemetry.recorder import Recorder
 from fairslate.api.transport import spool
 from fairslate.api.transport.gateway import Gateway
 from fairslate.api.transport.problems import as_problem
@@ -43,9 +44,9 @@ def create_app() -> ASGIApp:
     settings = read_settings()
     logs.start(settings.log_level)
     exit_with_parent()
-    metrics = Metrics()
-    app = routed_app(lambda _: _lifespan(Lanes(settings), metrics))
-    return Gateway(app, lists.SHORTCUTS, metrics, settings.log_level in ("debug", "info"))
+    metrics, recorder = Metrics(), Recorder(settings.data_dir / "recordings", settings.record_bytes)
+    app = routed_app(lambda _: _lifespan(Lanes(settings), metrics, recorder))
+    return Gateway(app, lists.SHORTCUTS, metrics, recorder, settings.log_level in ("debug", "info"))
 
 
 def routed_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
@@ -72,7 +73,7 @@ def routed_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
 
 
 @asynccontextmanager
-async def _lifespan(lanes: Lanes, metrics: Metrics) -> AsyncIterator[dict[str, Any]]:
+async def _lifespan(lanes: Lanes, metrics: Metrics, recorder: Recorder) -> AsyncIterator[dict[str, Any]]:
     """The port opens at once, so that /health answers while the worker warms up."""
     threading.Thread(target=_start, args=(lanes,), name="start", daemon=True).start()
     gauges = asyncio.create_task(_keep_gauges_current(lanes, metrics))
@@ -81,6 +82,7 @@ async def _lifespan(lanes: Lanes, metrics: Metrics) -> AsyncIterator[dict[str, A
     finally:
         gauges.cancel()
         lanes.close()
+        recorder.close()
         logs.finish()
 
 

@@ -37,7 +37,7 @@ class Operation(Generic[Decoded]):
             reply = Reply((yield from self.answer(request, runtime)))
         except FairslateError as error:
             reply = refusal(error)
-        reply.served = runtime.served
+        reply.served, reply.samples = runtime.served, runtime.samples
         reply.phases = (started - runtime.arrived, decoded - started, time.monotonic() - decoded)
         return reply
 

@@ -38,6 +38,7 @@ class Settings(BaseSettings, Limits):
     body_timeout_seconds: PositiveFloat = Field(30, description="How long a body may pause.")
     drain_seconds: PositiveInt = Field(25, description="How long requests may go on after SIGTERM.")
 
+    record_bytes: PositiveInt = Field(2**30, description="All the requests that policies `record`; the oldest go.")
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="`info` logs requests.")
 
     @property

@@ -23,6 +23,7 @@ Policy = Annotated[
 Items = Annotated[Path | None, typer.Option(help="A catalogue, with labels and attributes for each id.", **FILE)]
 Workers = Annotated[int | None, typer.Option(min=1, help="Processes to use.  [default: one for each core]")]
 DataDir = Annotated[Path | None, typer.Option(help="The server's data folder.  [default: as for serve]")]
+By = Annotated[list[str] | None, typer.Option(help="An attribute to group by. May be repeated.")]
 Language = Annotated[str | None, typer.Option(help="The language of the texts.  [default: english]")]
 
 

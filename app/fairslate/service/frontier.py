@@ -30,10 +30,9 @@ class _Point:
     failures: Counter[Status] = field(default_factory=Counter)
 
     def add(self, response: RerankResponse) -> None:
-        utility, best = response["utility"], response["unconstrained_utility"]
-        self.utilities.append(utility)
-        if best or utility == best:
-            self.kept.append(1 - (best - utility) / abs(best or 1))
+        self.utilities.append(response["utility"])
+        if (kept := utility_kept(response)) is not None:
+            self.kept.append(kept)
         for name, group in response["groups"].items():
             self.shares[name] = self.shares.get(name, 0.0) + group["share"]
 
@@ -78,6 +77,12 @@ def frontier(
         "requests": len(request.requests),
         "took_ms": (time.perf_counter() - started) * 1e3,
     }
+
+
+def utility_kept(response: RerankResponse) -> float | None:
+    """None where something is given up of an unconstrained utility of 0."""
+    utility, best = response["utility"], response["unconstrained_utility"]
+    return 1 - (best - utility) / abs(best or 1) if best or utility == best else None
 
 
 def at_alpha(rules: list[Constraint], vary: list[str] | None, alpha: float | None) -> list[Constraint]:

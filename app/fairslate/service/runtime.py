@@ -14,6 +14,7 @@ from fairslate.solver import probe, search
 if TYPE_CHECKING:
     from fairslate.catalog.catalog import Catalog
     from fairslate.catalog.collection import Collection
+    from fairslate.service.samples import Sample
     from fairslate.service.served import Served
 
 
@@ -28,6 +29,7 @@ class Runtime:
     lifetime: Deadline = field(default_factory=Deadline)  # any thread may cancel it, which stops the work
     expires: float = field(default=math.inf, init=False)  # when the latest deadline runs out
     served: "list[Served]" = field(default_factory=list, init=False)  # for whoever sends the answer to commit
+    samples: "list[Sample]" = field(default_factory=list, init=False)  # likewise
 
     def deadline(self, timeout_ms: float) -> Deadline:
         """The first counts from the arrival; later ones, as in a batch, from now."""

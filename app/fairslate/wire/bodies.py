@@ -52,7 +52,9 @@ _FRONTIER = Envelope(
 def decode_rerank(body: bytes, limits: Limits, defaults: Mapping[str, Any] | None = None) -> RerankRequest:
     """Decode the body of /rerank or /audit."""
     fields = _fields(body, _RERANK, limits)
-    return _request({**defaults, **fields} if defaults else fields, limits)
+    request = _request({**defaults, **fields} if defaults else fields, limits)
+    request.body, request.defaults = body, defaults
+    return request
 
 
 def decode_recorded(recorded: RecordedRequest, limits: Limits) -> RerankRequest:
@@ -147,6 +149,8 @@ def _fields(body: bytes, envelope: Envelope, limits: Limits) -> dict[str, Any]:
 def _request(fields: dict[str, Any], limits: Limits) -> RerankRequest:
     if "candidates" not in fields:
         raise InvalidRequestError("candidates: this field is required")
+    if fields.get("record"):
+        raise InvalidRequestError("record: only a stored policy can ask for this")
     sent = fields.pop("candidates")
     return RerankRequest(_options(fields, limits), Candidates.of(sent, limits))
 

@@ -1,5 +1,6 @@
 """What can be asked of /rerank and its neighbours. The `*Body` models describe whole bodies for the spec."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -28,6 +29,7 @@ class Policy(Schema):
     max_gap: float = Field(0.001, ge=0, le=1, description="Stop at this proven gap; 0 asks for the exact optimum.")
     effort: float = Field(1, ge=0, description="Work spent on improving a valid list; 1 is about 10 ms of one core.")
     timeout_ms: float = Field(2000, gt=0, description="The clock limit, queueing included.")
+    record: float = Field(0, ge=0, le=1, description="In a stored policy: the share of requests to keep for replay.")
 
 
 class RerankOptions(Policy):
@@ -71,6 +73,8 @@ class FrontierBody(RerankOptions, Sweep):
 class RerankRequest:
     options: RerankOptions
     candidates: Candidates
+    body: bytes = b""  # as it was sent, beside the `defaults` of its batch
+    defaults: Mapping[str, Any] | None = None
 
 
 class RecordedRequest(msgspec.Struct, kw_only=True, omit_defaults=True):

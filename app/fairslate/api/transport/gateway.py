@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fairslate.api.telemetry import logs
 from fairslate.api.telemetry.metrics import Metrics
+from fairslate.api.telemetry.recorder import Recorder
 from fairslate.api.transport.problems import REQUEST_ID, as_problem
 from fairslate.api.transport.reply import SENT, Reply
 
@@ -23,8 +24,11 @@ Endpoint = Callable[[Request], Awaitable[Reply]]
 class Gateway:
     """A POST to one of the `shortcuts` goes straight to its endpoint: FastAPI's layers take as long as a solve."""
 
-    def __init__(self, app: ASGIApp, shortcuts: Mapping[str, Endpoint], metrics: Metrics, log_requests: bool) -> None:
+    def __init__(
+        self, app: ASGIApp, shortcuts: Mapping[str, Endpoint], metrics: Metrics, recorder: Recorder, log_requests: bool
+    ) -> None:
         self._app, self._shortcuts, self._metrics, self._log_requests = app, shortcuts, metrics, log_requests
+        self._recorder = recorder
         self._id_prefix, self._count = secrets.token_hex(8).encode(), itertools.count()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -65,6 +69,8 @@ class Gateway:
         self._metrics.count_request(method, route, status, seconds, reply.phases if reply else None)
         for served in reply.served if reply else ():
             self._metrics.count_list(served)
+        for sample in reply.samples if reply else ():
+            self._recorder.add(sample, scope[REQUEST_ID])
         if self._log_requests and route not in PROBES:
             code, ms = reply and reply.code, round(seconds * 1000, 3)
             logs.write(

@@ -1,15 +1,17 @@
-"""The trade-off between accuracy and exposure, drawn."""
+"""The charts of `evaluate`."""
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 if TYPE_CHECKING:
+    from fairslate.offline.evaluate.compare import Comparison
     from fairslate.offline.evaluate.tradeoff import TradeoffRow
 
 PANELS = {"ndcg": "nDCG", "mrr": "MRR", "exposure": "Exposure", "count": "Count"}
@@ -61,6 +63,27 @@ def sweep_chart(rows: Sequence["TradeoffRow"], file: IO[bytes], image_format: st
                 alphas, values = ([getattr(row, name) or 0 for row in line] for name in ("alpha", field))
                 (drawn,) = axes.plot(alphas, values, marker=marker, markersize=4, color="0.25" if of_all else None)
                 axes.axhline(getattr(plain, field) or 0, color=drawn.get_color(), linestyle="--", linewidth=0.8)
+        figure.savefig(file, format=image_format, dpi=150)
+
+
+def comparison_chart(comparison: "Comparison", file: IO[bytes], image_format: str) -> None:
+    """Draw each policy's utility kept, from its worst list to its best, and beside it the groups' gains and losses."""
+    names = [row.policy for row in comparison.policies]
+    with rc_context(STYLE):
+        figure = Figure(figsize=(12, 5.5), layout="constrained")
+        utility, groups = figure.subplots(1, 2)
+        lines = []
+        for kept, dashes in zip(comparison.kept, cycle(["-", "--", ":", "-."])):
+            known, steps = kept[~np.isnan(kept)], np.linspace(0, 100, 201)
+            lines += utility.plot(*((steps, np.percentile(known, steps)) if len(known) else ([], [])), linestyle=dashes)
+        utility.set(xlabel="Percentile of lists, worst first", ylabel="Utility kept")
+        utility.legend(lines, names, loc="lower right")
+        rows = comparison.groups[::-1]
+        colours = [f"C{names.index(row.policy)}" for row in rows]
+        groups.barh(range(len(rows)), [100 * row.change for row in rows], 0.6, color=colours)
+        groups.set_yticks(range(len(rows)), [row.group[:40] for row in rows])
+        groups.axvline(0, color="0.25", linewidth=0.8)
+        groups.set(xlabel=f"Share of exposure, in points above that under {names[0]}")
         figure.savefig(file, format=image_format, dpi=150)
 
 

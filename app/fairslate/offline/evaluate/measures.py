@@ -71,11 +71,28 @@ def coefficient_of_variation(values: ArrayLike) -> float:
 def paired_p(first: ArrayLike, second: ArrayLike, comparisons: int = 1) -> float:
     """The p-value of a two-sided paired t-test, Bonferroni-corrected for `comparisons`. NaN for under two pairs."""
     differences = np.asarray(first, np.float64) - np.asarray(second, np.float64)
-    if len(differences) < 2:
+    p = p_of_sums(float(differences.sum()), float(differences @ differences), len(differences))
+    return float(np.minimum(comparisons * p, 1.0))
+
+
+def p_of_sums(total: float, squares: float, pairs: int) -> float:
+    """The same test from the sum of the differences and of their squares, where there are too many to keep."""
+    if pairs < 2:
         return float("nan")
-    if np.allclose(differences, differences[0], rtol=1e-12, atol=1e-14):  # no variance, so no t statistic
-        return float(abs(differences[0]) <= 1e-14)
-    return min(1.0, comparisons * float(stats.ttest_1samp(differences, 0.0).pvalue))
+    spread = squares - total**2 / pairs
+    if spread <= 1e-12 * squares + 1e-24:
+        return float(abs(total) <= 1e-12)
+    return float(2 * stats.t.sf(abs(total) / np.sqrt(spread * pairs / (pairs - 1)), pairs - 1))
+
+
+def awrf(exposures: Floats, target: Floats) -> Floats:
+    """Attention-weighted rank fairness of each row of groups' exposures: 1 - its Jensen-Shannon divergence, in bits.
+
+    It is 1 where the shares are the target's, and 0 for a row that gives none of the groups anything.
+    """
+    with np.errstate(invalid="ignore"):
+        distances = spatial.distance.jensenshannon(exposures, target[np.newaxis], base=2, axis=1)
+    return np.where(exposures.any(axis=1), 1 - np.nan_to_num(distances) ** 2, 0.0)
 
 
 def compare_predictors(

@@ -43,6 +43,8 @@ class RecordedLists:
             for file in files_in(path):
                 for request, line in _requests_in(file):
                     found.append((instant_of(request.time), request.id, copy.tell(), copy.write(line)))
+        if not found:
+            raise InvalidFileError(f"{path}: it holds no whole request yet")
         found.sort()
         self._places = [(start, length) for _, _, start, length in found]
         self.ids = pa.array(_distinct(each[1] for each in found), pa.string())
