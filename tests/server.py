@@ -15,6 +15,12 @@ import httpx
 
 PROGRAM = Path(sys.executable).with_name("fairslate")
 START_SECONDS = 300  # a first start compiles the kernels, perhaps on a busy machine
+# Before a command, this makes file permissions hold for root too.
+UNPRIVILEGED = (
+    ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
+    if os.name == "posix" and os.geteuid() == 0
+    else []
+)
 
 
 @dataclass
@@ -70,7 +76,8 @@ def running_server(*, command=(PROGRAM,), env=None, wait_for="/ready", **setting
                 return client.get(wait_for).is_success
 
             try:
-                wait_until(answers, START_SECONDS)
+                if wait_for:
+                    wait_until(answers, START_SECONDS)
                 yield Server(url, process, client, Path(settings["data_dir"]), log)
             finally:
                 client.close()

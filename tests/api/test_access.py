@@ -3,7 +3,7 @@ from fastapi import Request
 
 from fairslate.api.settings import Settings
 from fairslate.api.transport.access import check_read, check_write
-from fairslate.domain.errors import FairslateError
+from fairslate.domain.errors import FairslateError, UnauthorizedError
 from tests.api.traffic import assert_problem
 
 BOTH = {"api_key": "reader", "admin_key": "admin"}
@@ -56,3 +56,15 @@ def test_a_refused_write_names_the_setting(server):
     assert_problem(answer, 403, "forbidden", "FAIRSLATE_ADMIN_KEY", "shop.example")
     with pytest.raises(FairslateError, match="FAIRSLATE_ALLOW_KEYLESS_WRITES"):
         check_write({b"host": b"localhost"}, Settings(**EVERYWHERE))
+
+
+@pytest.mark.parametrize("check", [check_read, check_write])
+def test_a_wrong_key_is_told_from_none(check):
+    settings = Settings(api_key="read", admin_key="write")
+    for headers, words in (
+        ([], "send it as"),
+        ([(b"authorization", b"Bearer x")], "wrong"),
+        ([(b"x-api-key", b"x")], "wrong"),
+    ):
+        with pytest.raises(UnauthorizedError, match=words):
+            check(Request({"type": "http", "headers": headers}), settings)

@@ -107,10 +107,20 @@ def test_the_event_loops_queue_is_bounded(narrow):
     assert ids_of(narrow.client.post("/rerank", json=FLOORS)) == FLOORS_IDS
 
 
-def test_an_upload_that_is_broken_off_stores_nothing_and_frees_its_place(narrow):
+def test_an_upload_that_is_broken_off_stores_nothing(narrow):
     with send(narrow, "/collections/partial", {"items": [{"id": 1}]}, "PUT", unsent=1):
         wait_until(lambda: list(narrow.data_dir.rglob("*.upload")))
-        assert_problem(narrow.client.put("/collections/other", json={"items": []}), 503, "overloaded", "write lane")
-    wait_until(lambda: narrow.client.put("/collections/other", json={"items": []}).is_success)
-    assert not list(narrow.data_dir.rglob("*.upload"))
+    wait_until(lambda: not list(narrow.data_dir.rglob("*.upload")))
     assert_problem(narrow.client.get("/collections/partial"), 404, "not_found")
+
+
+def test_a_full_write_lane_refuses_an_upload_before_its_body(narrow):
+    with send(narrow, "/rerank/batch", {"requests": [endless()]}):
+        wait_for_lane(narrow, "bulk", running=1)
+        with send(narrow, "/collections/waiting", {"items": []}, "PUT") as waiting:
+            wait_for_lane(narrow, "write", running=1)
+            with send(narrow, "/collections/other", {"items": []}, "PUT", unsent=1) as refused:
+                assert status_from(refused) == 503
+            waiting = waiting.dup()
+    with waiting:
+        assert status_from(waiting) == 200

@@ -116,7 +116,10 @@ def test_a_full_disk_is_a_clear_error_and_leaves_the_store_whole():
 
 
 def test_a_database_url_that_can_never_work_stops_the_start():
-    with pytest.raises(RuntimeError, match="must look like"), running_server(database_url="mysql://host", **LEAN):
+    with (
+        pytest.raises(RuntimeError, match=r"(?s)status 3.*must look like"),
+        running_server(database_url="mysql://host", **LEAN),
+    ):
         pass
 
 

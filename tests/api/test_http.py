@@ -1,6 +1,8 @@
 import asyncio
 import gzip
 import json
+import shutil
+import subprocess
 
 import pytest
 from fastapi import Request
@@ -62,7 +64,9 @@ def test_405_names_every_method_of_the_path(server):
     assert server.client.post("/policies/any").headers["allow"] == "PUT, GET, DELETE, HEAD"
 
 
-@pytest.mark.parametrize("sent", [b"not http\r\n\r\n", b"GET / HTTP/1.1\r\nlong: " + b"x" * 66_000])
+@pytest.mark.parametrize(
+    "sent", [b"not http\r\n\r\n", b"CONNECT localhost:1 HTTP/1.1\r\n\r\n", b"GET / HTTP/1.1\r\nlong: " + b"x" * 66_000]
+)
 def test_what_is_not_http_or_has_an_endless_head_is_a_problem(server, sent):
     with connect(server) as connection, connection.makefile("rb") as stream:
         connection.sendall(sent)
@@ -116,6 +120,9 @@ def test_a_gzipped_ndjson_upload_and_a_refused_one(server):
     stored = server.client.put(f"{path}?language=german", content=gzip.compress(lines), headers=GZIP | NDJSON)
     assert stored.json()["items"] == 20_000
     assert_problem(server.client.put(path, content=lines + b"{}", headers=NDJSON), 422, "invalid_request", "line 20001")
+    assert (
+        server.client.put("/collections/picked", content=gzip.compress(lines), headers=NDJSON).json()["items"] == 20_000
+    )
     cut = gzip.compress(lines[: lines.index(b'{"id": 9,')])[:-8]
     assert_problem(server.client.put(path, content=cut, headers=GZIP | NDJSON), 422, "invalid_request", "cut short")
     described = server.client.get(path).json()
@@ -141,6 +148,23 @@ def test_a_client_that_waits_to_be_asked_for_its_body_is_asked(server):
         assert status_from(connection) == 100
         connection.sendall(BODY)
         assert status_from(connection) == 200
+
+
+@pytest.mark.parametrize("body", [BODY, BIG_BODY], ids=["small", "big"])
+@pytest.mark.parametrize("flags", [[], ["-H", "Transfer-Encoding: chunked"], ["-H", "Expect: 100-continue"]])
+def test_an_offer_to_upgrade_to_http_2_is_passed_over(server, body, flags):
+    if not shutil.which("curl"):
+        pytest.skip("curl is not installed")
+    command = ["curl", "-sS", "--noproxy", "*", "--http2", "--data-binary", "@-", "-w", "\n", *flags]
+    answers = subprocess.run([*command, f"{server.url}/rerank"], input=body, capture_output=True, check=True).stdout
+    assert [result["id"] for result in json.loads(answers)["results"]] == FLOORS_IDS
+
+
+def test_requests_that_offer_an_upgrade_may_follow_each_other_in_one_packet(server):
+    head = b"POST /rerank HTTP/1.1\r\nconnection: Upgrade%b\r\nupgrade: h2c\r\ncontent-length: %d\r\n\r\n"
+    with connect(server) as connection, connection.makefile("rb") as stream:
+        connection.sendall(head % (b"", len(BODY)) + BODY + head % (b", close", len(BODY)) + BODY)
+        assert stream.read().count(b'"status":"optimal"') == 2
 
 
 def test_metrics_show_what_a_policy_delivered_and_missed(server):

@@ -22,10 +22,12 @@ from fairslate.api.lanes import Lanes
 from fairslate.api.pages import routes as pages
 from fairslate.api.routes import collections, lists, policies, spec, status
 from fairslate.api.settings import read_settings
+from fairslate.api.siblings import Siblings
 from fairslate.api.telemetry import logs
 from fairslate.api.telemetry.metrics import Metrics
 from fairslate.api.telemetry.recorder import Recorder
 from fairslate.api.transport import spool
+from fairslate.api.transport.connections import Connections
 from fairslate.api.transport.gateway import Gateway
 from fairslate.api.transport.problems import as_problem
 from fairslate.domain.errors import FairslateError
@@ -44,8 +46,13 @@ def create_app() -> ASGIApp:
     settings = read_settings()
     logs.start(settings.log_level)
     exit_with_parent()
-    metrics, recorder = Metrics(), Recorder(settings.data_dir / "recordings", settings.record_bytes)
-    app = routed_app(lambda _: _lifespan(Lanes(settings), metrics, recorder))
+    metrics, lanes, siblings = Metrics(), Lanes(settings), Siblings()
+    recorder = Recorder(settings.data_dir / "recordings", settings.record_bytes)
+    app = routed_app(lambda _: _lifespan(lanes, metrics, recorder, siblings))
+    if siblings.may_listen_cold():  # so that /health answers while it warms up
+        threading.Thread(target=_start, args=(lanes, siblings), name="start", daemon=True).start()
+    else:
+        _start(lanes, siblings)
     return Gateway(app, lists.SHORTCUTS, metrics, recorder, settings.log_level in ("debug", "info"))
 
 
@@ -73,23 +80,24 @@ def routed_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
 
 
 @asynccontextmanager
-async def _lifespan(lanes: Lanes, metrics: Metrics, recorder: Recorder) -> AsyncIterator[dict[str, Any]]:
-    """The port opens at once, so that /health answers while the worker warms up."""
-    threading.Thread(target=_start, args=(lanes,), name="start", daemon=True).start()
-    gauges = asyncio.create_task(_keep_gauges_current(lanes, metrics))
+async def _lifespan(lanes: Lanes, metrics: Metrics, recorder: Recorder, siblings: Siblings) -> AsyncIterator[dict[str, Any]]:
+    connections = Connections(lanes.settings)
+    chores = [asyncio.create_task(chore) for chore in (_keep_gauges_current(lanes, metrics), connections.keep_watch())]
     try:
-        yield {"lanes": lanes, "metrics": metrics}
+        yield {"lanes": lanes, "metrics": metrics, "siblings": siblings, "connections": connections}
     finally:
-        gauges.cancel()
+        for chore in chores:
+            chore.cancel()
         lanes.close()
         recorder.close()
         logs.finish()
 
 
-def _start(lanes: Lanes) -> None:
+def _start(lanes: Lanes, siblings: Siblings) -> None:
     try:
         spool.remove_abandoned(lanes.settings.run_dir)
         lanes.start()
+        siblings.report_warm()
     except Exception as error:
         _give_up(error)
     _log.info("ready")

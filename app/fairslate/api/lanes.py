@@ -118,8 +118,9 @@ class Lanes:
     async def answer_in_bulk(
         self, request: Request, operation: Operation[Any], body: Body | None = None, patience: float = math.inf
     ) -> Reply:
-        with self.bulk:  # before the body costs memory
-            content = await (body or Body(request, self.settings)).whole()
+        self.bulk.check_room()
+        content = await (body or Body(request, self.settings)).whole()
+        with self.bulk:
             return await self.in_process(partial(operation.run, content), request, patience)
 
     async def in_process(self, job: Job, request: Request | None = None, patience: float = math.inf) -> Reply:

@@ -1,6 +1,7 @@
 """Where each of the server's processes begins. This module is light, so that it acts before the long imports."""
 
 import gc
+import os
 import signal
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -14,9 +15,14 @@ OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 def start_web_worker() -> "ASGIApp":
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    # Until it listens it has nothing to drain, and must not keep the port open.
+    handlers = {stop: signal.signal(stop, lambda *_: os._exit(0)) for stop in (signal.SIGTERM, signal.SIGINT)}
     from fairslate.api.app import create_app
 
-    return create_app()
+    app = create_app()
+    for stop, handler in handlers.items():
+        signal.signal(stop, handler)
+    return app
 
 
 def start_bulk_process(since: float) -> None:

@@ -4,14 +4,17 @@ import os
 import signal
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import uvicorn
+from uvicorn.config import STARTUP_FAILURE
+from uvicorn.supervisors.multiprocess import Multiprocess
 
-from fairslate.api.settings import read_settings
+from fairslate.api.settings import SHARED_FOLDER, read_settings
 from fairslate.api.telemetry import logs
 from fairslate.domain.errors import InvalidRequestError
+from fairslate.execution import kernel_cache
 
 KEEP_ALIVE_SECONDS = 75  # longer than proxies and clients keep an idle connection, so that they are the ones to close
 HEALTH_CHECK_SECONDS = 30  # a worker that is silent for this long is replaced
@@ -24,6 +27,7 @@ def run() -> None:
     try:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         settings.run_dir.mkdir(exist_ok=True)
+        kernel_cache.make_writable(settings.data_dir / "kernels")
     except OSError as error:
         raise InvalidRequestError(f"--data-dir {settings.data_dir}: {error.strerror}") from None
     logs.start(settings.log_level)
@@ -36,10 +40,10 @@ def run() -> None:
         stack.callback(logs.finish)
         if settings.workers > 1:
             # In memory where possible: a write to a mapped file on a full disk kills the process.
-            parent = SHARED_MEMORY if os.access(SHARED_MEMORY, os.W_OK) else None
+            parent = SHARED_MEMORY if os.access(SHARED_MEMORY, os.W_OK) else settings.run_dir
             folder = tempfile.TemporaryDirectory(prefix="fairslate-metrics-", dir=parent)
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(folder)
-        uvicorn.run(
+            os.environ[SHARED_FOLDER] = stack.enter_context(folder)
+        config = uvicorn.Config(
             "fairslate.api.processes:start_web_worker",
             factory=True,
             http="fairslate.api.transport.protocol:Protocol",
@@ -56,3 +60,20 @@ def run() -> None:
             timeout_graceful_shutdown=settings.drain_seconds,
             timeout_worker_healthcheck=HEALTH_CHECK_SECONDS,
         )
+        if settings.workers > 1:
+            _Supervisor(config, [config.bind_socket()]).run()
+        else:
+            with suppress(KeyboardInterrupt):
+                uvicorn.Server(config).run()
+
+
+class _Supervisor(Multiprocess):
+    def terminate_all(self) -> None:
+        for listener in self.sockets:  # or the port would take connections that no worker is left to answer
+            listener.close()
+        super().terminate_all()
+
+    def run(self) -> None:
+        super().run()
+        if any(worker.exitcode == STARTUP_FAILURE for worker in self.processes):
+            sys.exit(STARTUP_FAILURE)

@@ -1,15 +1,17 @@
 """The server's settings. Each is also a `FAIRSLATE_*` variable."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from fairslate.domain.errors import InvalidRequestError
 from fairslate.domain.limits import Limits
 
 PREFIX = "FAIRSLATE_"
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # set when there are several workers
 
 
 class Settings(BaseSettings, Limits):
@@ -35,11 +37,21 @@ class Settings(BaseSettings, Limits):
     bulk_queue: NonNegativeInt = Field(16, description="Requests that may wait for one.")
     write_queue: NonNegativeInt = Field(64, description="Writes that may wait.")
     max_wait_seconds: PositiveFloat = Field(2, description="How long a single list or prediction may wait in a queue.")
-    body_timeout_seconds: PositiveFloat = Field(30, description="How long a body may pause.")
+    head_timeout_seconds: PositiveFloat = Field(10, description="How long a request's line and headers may take.")
+    min_body_rate: PositiveFloat = Field(500, description="Bytes a second at which a body must come.")
+    body_timeout_seconds: PositiveFloat = Field(30, description="How long a body may pause, or lag behind that rate.")
     drain_seconds: PositiveInt = Field(25, description="How long requests may go on after SIGTERM.")
 
     record_bytes: PositiveInt = Field(2**30, description="All the requests that policies `record`; the oldest go.")
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="`info` logs requests.")
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_a_service_link(cls, port: Any) -> Any:
+        """Kubernetes sets FAIRSLATE_PORT=tcp://... in every pod beside a Service named fairslate."""
+        if str(port).startswith("tcp://"):
+            raise PydanticUseDefault
+        return port
 
     @property
     def store_url(self) -> str | None:

@@ -17,11 +17,15 @@ class Lane:
         self._turns = asyncio.Semaphore(width)
         self._admitted = self.queued = self.running = 0
 
-    def __enter__(self) -> None:
+    def check_room(self) -> None:
+        """Refuse a request before its body is sent. It takes its place only once that has come."""
         if self._admitted >= self.places:
             raise OverloadedError(
                 f"the {self.name} lane is full with {self.places} requests (FAIRSLATE_{self.name.upper()}_QUEUE)"
             )
+
+    def __enter__(self) -> None:
+        self.check_room()
         self._admitted += 1
 
     def __exit__(self, *_: object) -> None:

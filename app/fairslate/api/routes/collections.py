@@ -66,8 +66,8 @@ async def upsert_items(
     "/{name}/items/delete", tags=TAGS, response_model=WriteResponse, **takes(Deletion, examples.DELETION, 403, 412)
 )
 async def delete_items(name: StoredName, request: Request, lanes: Writing, precondition: Conditional) -> Reply:
+    body = await Body(request, lanes.settings).whole()
     with lanes.write:
-        body = await Body(request, lanes.settings).whole()
         return await lanes.write_in_process(partial(_delete_items, name, body, precondition))
 
 
@@ -90,8 +90,9 @@ async def _upload(store: Store, name: str, request: Request, lanes: Lanes, langu
     is_ndjson = request.headers.get("content-type", "").partition(";")[0].strip().lower() in NDJSON_TYPES
     streamed = is_ndjson or settings.max_upload_bytes < settings.max_json_upload_bytes
     body = Body(request, settings, "max_upload_bytes" if streamed else "max_json_upload_bytes")
-    with lanes.write:
-        async with spooled(body, settings.run_dir) as path:
+    lanes.write.check_room()
+    async with spooled(body, settings.run_dir) as path:
+        with lanes.write:
             return await lanes.write_in_process(partial(_store_file, store, name, Path(path), is_ndjson, language))
 
 

@@ -23,8 +23,8 @@ router = APIRouter(prefix="/policies")
 @router.put("/{name}", tags=["Policies"], response_model=PolicyResponse, **takes(Policy, examples.POLICY, 403, 412))
 async def put_policy(name: StoredName, request: Request, lanes: Writing, precondition: Conditional) -> Reply:
     """Stores a new version. A /rerank request then needs only `"policy": name` and its candidates."""
+    body = await Body(request, lanes.settings).whole()
     with lanes.write:
-        body = await Body(request, lanes.settings).whole()
         return tagged(await run_in_threadpool(policies.put_policy, name, body, lanes.runtime(), precondition))
 
 

@@ -11,6 +11,7 @@ from fairslate.api.routes.admission import lanes_of
 from fairslate.api.routes.spec import KEYED, errors
 from fairslate.api.telemetry.metrics import Metrics
 from fairslate.api.transport.access import check_read
+from fairslate.domain.errors import StartingError
 
 router = APIRouter(tags=["Operations"])
 
@@ -23,6 +24,8 @@ async def health() -> dict[str, str]:
 @router.get("/ready", summary="Would a request be answered at full speed?", responses=errors(503))
 async def ready(request: Request) -> dict[str, str]:
     lanes_of(request).check_ready()
+    if request.state.siblings.any_cold():
+        raise StartingError("the server is starting: another worker is still warming up")
     return {"status": "ready"}
 
 

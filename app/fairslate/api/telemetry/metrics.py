@@ -7,10 +7,10 @@ from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
 
+from fairslate.api.settings import SHARED_FOLDER
 from fairslate.api.transport.spool import has_ended
 from fairslate.service.served import Served
 
-SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # set when there are several workers
 METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "DELETE"))
 PHASES = ("queue", "decode", "work")
 BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)

@@ -13,7 +13,7 @@ from fairslate.domain.errors import ForbiddenError, UnauthorizedError
 
 def check_read(request: Request, settings: Settings) -> None:
     if settings.api_key and not (_holds(request, settings.api_key) or _holds(request, settings.admin_key)):
-        raise UnauthorizedError("a valid API key is needed: send it as 'Authorization: Bearer KEY'")
+        raise _unauthorized(request, "an API key is needed")
 
 
 def check_write(request: Request, settings: Settings) -> None:
@@ -23,7 +23,7 @@ def check_write(request: Request, settings: Settings) -> None:
     elif not _holds(request, settings.admin_key):
         if _holds(request, settings.api_key):
             raise ForbiddenError("the API key only reads: writes need the key in FAIRSLATE_ADMIN_KEY")
-        raise UnauthorizedError("writes need the admin key: send it as 'Authorization: Bearer KEY'")
+        raise _unauthorized(request, "writes need the admin key")
 
 
 def is_loopback(host: str) -> bool:
@@ -34,13 +34,20 @@ def is_loopback(host: str) -> bool:
 
 
 def _holds(request: Request, key: SecretStr | None) -> bool:
-    if not key:
-        return False
+    expected = key.get_secret_value().encode() if key else None
+    return expected is not None and any(hmac.compare_digest(offered, expected) for offered in _offered(request))
+
+
+def _offered(request: Request) -> tuple[bytes, bytes]:
     headers = dict(request.scope["headers"])
-    expected = key.get_secret_value().encode()
     scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
-    offered = (token.strip() if scheme.lower() == b"bearer" else b"", headers.get(b"x-api-key", b""))
-    return any(hmac.compare_digest(candidate, expected) for candidate in offered)
+    return token.strip() if scheme.lower() == b"bearer" else b"", headers.get(b"x-api-key", b"")
+
+
+def _unauthorized(request: Request, need: str) -> UnauthorizedError:
+    if any(_offered(request)):
+        return UnauthorizedError(f"{need}, and the key that was sent is wrong")
+    return UnauthorizedError(f"{need}: send it as 'Authorization: Bearer KEY'")
 
 
 def _check_keyless_write(request: Request, settings: Settings) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 import zlib
 from collections.abc import AsyncIterator
 
@@ -9,10 +10,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message
 
 from fairslate.api.settings import Settings, variable
+from fairslate.api.transport.intake import Intake
 from fairslate.domain.errors import BodyTooLargeError, InvalidRequestError, SlowBodyError, UnsupportedEncodingError
 
 INFLATE_BYTES = 1 << 16  # a piece that inflates in a fraction of a millisecond
 GZIP = zlib.MAX_WBITS | 16
+GZIP_START = b"\x1f"  # with which no JSON starts
 HAS_ARRIVED = "fairslate.body_has_arrived"  # a key in the ASGI scope
 
 
@@ -20,7 +23,7 @@ class Body:
     """Refuses at once a body that is declared too large, and any other as soon as it proves so."""
 
     def __init__(self, request: Request, settings: Settings, limit: str = "max_body_bytes") -> None:
-        self._request, self._timeout, headers = request, settings.body_timeout_seconds, dict(request.scope["headers"])
+        self._request, self._settings, headers = request, settings, dict(request.scope["headers"])
         self._setting, self._limit = limit, getattr(settings, limit)
         encoding = headers.get(b"content-encoding", b"identity").lower()
         self._gzipped = encoding in (b"gzip", b"x-gzip")
@@ -31,7 +34,7 @@ class Body:
         if declared > self._limit:
             raise self._too_large(f"{declared} bytes")
         self._size = None if self._gzipped or b"transfer-encoding" in headers else declared
-        self._read: list[bytes] = []
+        self._intake: Intake | None = None
         self._rest: AsyncIterator[bytes] | None = None
 
     async def if_within(self, most: float) -> bytes | None:
@@ -40,37 +43,51 @@ class Body:
             return None
         if self._size is not None and HAS_ARRIVED in self._request.scope:  # the usual case, which needs no timer
             return _content_of(await self._request.receive())
-        self._rest, total = self._rest or self.pieces(), 0
-        async for piece in self._rest:
-            self._read.append(piece)
-            if (total := total + len(piece)) > most:
-                return None
-        content, self._read = b"".join(self._read), []
-        return content
+        self._rest = self._rest or self._pieces(self._received())
+        self._intake = self._intake or Intake(self._settings)
+        with self._intake:
+            async for piece in self._rest:
+                if self._intake.add(piece) > most:
+                    return None
+            return self._intake.take()
 
     async def whole(self) -> bytes:
         return await self.if_within(math.inf) or b""
 
-    async def pieces(self) -> AsyncIterator[bytes]:
+    async def pieces_of_file(self) -> AsyncIterator[bytes]:
+        """A gzipped file needs no header, which a browser's file picker cannot add."""
+        received = self._received()
+        first = await anext(received, b"")
+        self._gzipped |= first.startswith(GZIP_START)
+        async for piece in self._pieces(_chained(first, received)):
+            yield piece
+
+    async def _pieces(self, received: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
         total = 0
-        async for piece in _inflated(self._received()) if self._gzipped else self._received():
+        async for piece in _inflated(received) if self._gzipped else received:
             total += len(piece)
             if total > self._limit:
                 raise self._too_large(f"at least {total} bytes" + (" once inflated" if self._gzipped else ""))
             yield piece
 
     async def _received(self) -> AsyncIterator[bytes]:
-        more = True
+        """Waiting uses up the client's time, and each byte wins some back. It cannot save up for a longer pause."""
+        most, rate = self._settings.body_timeout_seconds, self._settings.min_body_rate
+        left, more = most, True
         while more:
+            asked = time.monotonic()
             try:
-                async with asyncio.timeout(self._timeout):
+                async with asyncio.timeout(left):
                     message = await self._request.receive()
             except TimeoutError:
                 raise SlowBodyError(
-                    f"no part of the body came for {self._timeout:g} s (FAIRSLATE_BODY_TIMEOUT_SECONDS)"
+                    f"the body paused, or lagged behind {rate:g} bytes a second (FAIRSLATE_MIN_BODY_RATE), "
+                    f"for {most:g} s (FAIRSLATE_BODY_TIMEOUT_SECONDS)"
                 ) from None
-            yield _content_of(message)
-            more = message["more_body"]
+            content, more = _content_of(message), message["more_body"]
+            left = min(most, max(0, left - (time.monotonic() - asked)) + len(content) / rate)
+            if content:
+                yield content
 
     def _too_large(self, size: str) -> BodyTooLargeError:
         hint = "; send one item a line as application/x-ndjson" if self._setting == "max_json_upload_bytes" else ""
@@ -84,6 +101,12 @@ def _content_of(message: Message) -> bytes:
         raise ClientDisconnect
     content: bytes = message["body"]
     return content
+
+
+async def _chained(first: bytes, rest: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    yield first
+    async for piece in rest:
+        yield piece
 
 
 async def _inflated(compressed: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

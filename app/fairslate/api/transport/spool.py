@@ -21,7 +21,7 @@ async def spooled(body: Body, folder: Path) -> AsyncIterator[str]:
         descriptor, path = tempfile.mkstemp(SUFFIX, f"{os.getpid()}-", folder)
     try:
         with storage_errors(), os.fdopen(descriptor, "wb") as file:
-            async for piece in body.pieces():
+            async for piece in body.pieces_of_file():
                 await asyncio.to_thread(file.write, piece)
         yield path
     finally:

@@ -6,7 +6,9 @@ changes the generation, eight shared bytes that tell every reader to look at its
 
 import hashlib
 import mmap
+import os
 import secrets
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -20,6 +22,9 @@ from fairslate.catalog.index.arrays import ArrayFile
 from fairslate.domain.errors import NotFoundError, StoreUnavailableError, listing, quoted
 
 MANIFEST = "manifest"
+
+# Windows refuses to replace or remove a file while a reader has it open, and to open it while that is being done.
+IN_USE_SECONDS = 2.0 if os.name == "nt" else 0.0
 
 _GENERATION_BYTES = 8
 T = TypeVar("T")
@@ -114,11 +119,12 @@ class PublishedFiles(Generic[T]):
 
     def publish(self, name: str) -> None:
         folder = self.folder(name)
-        (folder / f"{MANIFEST}.next").replace(folder / MANIFEST)
+        _once_free((folder / f"{MANIFEST}.next").replace, folder / MANIFEST)
         self._generation.advance()
 
     def withdraw(self, name: str) -> None:
-        (self.folder(name) / MANIFEST).unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            _once_free((self.folder(name) / MANIFEST).unlink)
         self._generation.advance()
         self._opened.pop(name, None)
 
@@ -132,7 +138,7 @@ class PublishedFiles(Generic[T]):
         failed = None
         while True:
             try:
-                sealed = (folder / MANIFEST).read_bytes()
+                sealed = _once_free((folder / MANIFEST).read_bytes)
             except FileNotFoundError:
                 self._opened.pop(name, None)
                 raise self.not_found(name) from None
@@ -160,11 +166,20 @@ def write_sealed(path: Path, content: bytes) -> None:
     """Write a small file whole or not at all, behind a checksum."""
     partial = path.with_name("partial")
     partial.write_bytes(_checksum_line(content) + content)
-    partial.replace(path)
+    _once_free(partial.replace, path)
 
 
 def read_sealed(path: Path) -> bytes:
-    return _unseal(path.read_bytes())
+    return _unseal(_once_free(path.read_bytes))
+
+
+def _once_free(operation: Callable[..., T], *paths: Path) -> T:
+    give_up = time.monotonic() + IN_USE_SECONDS
+    while time.monotonic() < give_up:
+        with suppress(PermissionError):
+            return operation(*paths)
+        time.sleep(0.001)
+    return operation(*paths)
 
 
 def _unseal(sealed: bytes) -> bytes:

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy import exc
 
 from fairslate.catalog.store.schema import REVISION, REVISION_TABLE
+from fairslate.catalog.store.urls import postgres_url
 from fairslate.domain.errors import (
     InvalidRequestError,
     MissingExtraError,
@@ -26,14 +27,8 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 WRITE_WAIT_SECONDS = 600
 
 _POSTGRES_DISK_FULL = "53100"
-# Without these, a host that vanishes holds a connection, and its locks, for hours.
-_POSTGRES_CLIENT_OPTIONS = {
-    "connect_timeout": "3",
-    "keepalives_idle": "5",
-    "keepalives_interval": "2",
-    "keepalives_count": "3",
-    "tcp_user_timeout": "15000",
-}
+_POSTGRES_UNTRANSLATABLE = "22P05"
+# Without these, a client that vanishes holds its locks for hours.
 _POSTGRES_WRITER_OPTIONS = {
     "lock_timeout": f"{WRITE_WAIT_SECONDS}s",
     "tcp_keepalives_idle": "5",
@@ -111,6 +106,10 @@ def storage_errors() -> Iterator[None]:
             or getattr(cause, "sqlstate", None) == _POSTGRES_DISK_FULL
         ):
             raise StoreFullError("the database's disk is full; free some space and send the write again") from None
+        if getattr(cause, "sqlstate", None) == _POSTGRES_UNTRANSLATABLE:
+            raise InvalidRequestError(
+                "the database's encoding lacks a character of this name; use another, or a database in UTF8"
+            ) from None
         reason = str(cause).partition("\n")[0]
         raise StoreUnavailableError(f"the database is unavailable: {reason}") from None
     except filelock.Timeout:
@@ -165,15 +164,11 @@ def _sqlite_engine(path: Path) -> sa.Engine:
     return engine
 
 
-def _postgres_engine(text: str, **pooling: Any) -> sa.Engine:
+def _postgres_engine(text: str, **options: Any) -> sa.Engine:
+    url = postgres_url(text)
+    # Behind PgBouncer the next transaction may get another session, which lacks what this one has prepared.
+    options["connect_args"] = {"prepare_threshold": None}
     try:
-        url = sa.make_url(text)
-    except (exc.ArgumentError, ValueError):
-        url = None
-    if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
-        raise InvalidRequestError("FAIRSLATE_DATABASE_URL must look like postgresql://user:password@host/database")
-    url = url.set(drivername="postgresql+psycopg", query={**_POSTGRES_CLIENT_OPTIONS, **url.query})
-    try:
-        return sa.create_engine(url, isolation_level="READ COMMITTED", hide_parameters=True, **pooling)
+        return sa.create_engine(url, isolation_level="READ COMMITTED", hide_parameters=True, **options)
     except ModuleNotFoundError:
         raise MissingExtraError("PostgreSQL needs its driver: pip install 'fairslate[postgres]'") from None

@@ -1,0 +1,86 @@
+"""Closing the connections of clients that stall. One round a second looks at them all, so no request needs a timer."""
+
+import asyncio
+import math
+import sys
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from fairslate.api.settings import Settings, variable
+from fairslate.domain.errors import SlowBodyError
+
+if TYPE_CHECKING:
+    from fairslate.api.transport.protocol import Protocol
+
+# What a connection waits for. In "work", `Body` sees to the client's pace, and when "idle", uvicorn's keep-alive timer.
+Phase = Literal["head", "work", "answer", "refused body", "idle"]
+
+ROUND_SECONDS = 1
+SPARE_FILES = 200  # for the store, the index and the pools
+
+
+@dataclass(slots=True)
+class _Sighting:
+    phase: Phase = "head"
+    request: int = 0
+    count: int = 0
+    rounds_behind: float = 0
+
+
+class Connections:
+    """One worker's open connections."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._most = _allow_most_files() - SPARE_FILES
+        self._seen: dict[Protocol, _Sighting] = {}
+
+    def add(self, connection: "Protocol") -> None:
+        if len(self._seen) >= self._most:
+            self._make_room()
+        self._seen[connection] = _Sighting()
+
+    def discard(self, connection: "Protocol") -> None:
+        self._seen.pop(connection, None)
+
+    async def keep_watch(self) -> None:
+        while True:
+            await asyncio.sleep(ROUND_SECONDS)
+            for connection, seen in list(self._seen.items()):
+                self._look_at(connection, seen)
+
+    def _look_at(self, connection: "Protocol", seen: _Sighting) -> None:
+        settings = self._settings
+        phase, request, count = connection.progress()
+        if (phase, request) == (seen.phase, seen.request):
+            earned = (count - seen.count) / settings.min_body_rate / ROUND_SECONDS
+            seen.rounds_behind = max(0, seen.rounds_behind + 1 - earned)
+        else:
+            seen.rounds_behind = 0
+        seen.phase, seen.request, seen.count = phase, request, count
+        late = seen.rounds_behind * ROUND_SECONDS
+        if phase == "head" and late > settings.head_timeout_seconds:
+            limit = f"{settings.head_timeout_seconds:g} s ({variable('head_timeout_seconds')})"
+            connection.time_out(SlowBodyError(f"the request's line and headers did not come within {limit}"))
+        elif phase in ("answer", "refused body") and late > settings.body_timeout_seconds:
+            connection.transport.abort()
+
+    def _make_room(self) -> None:
+        """With no file left to open, the worker could answer nobody. The longest wait for a request ends early."""
+        waiting = [connection for connection in self._seen if connection.progress()[0] != "work"]
+        if waiting:
+            longest = max(waiting, key=lambda each: (self._seen[each].rounds_behind, each.cycle is None))
+            self.discard(longest)
+            longest.transport.abort()
+
+
+def _allow_most_files() -> float:
+    """The usual soft limit of 1,024 is only for the sake of select(), which nothing here uses."""
+    if sys.platform == "win32":
+        return math.inf
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if hard != resource.RLIM_INFINITY:  # which macOS reports, but does not grant
+        resource.setrlimit(resource.RLIMIT_NOFILE, (soft := hard, hard))
+    return math.inf if soft == resource.RLIM_INFINITY else max(soft, 2 * SPARE_FILES)
