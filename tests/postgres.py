@@ -8,6 +8,7 @@ import signal
 import subprocess
 import tempfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 import psycopg
@@ -40,11 +41,11 @@ class Postgres:
     def url(self, database="postgres"):
         return f"postgresql://test@127.0.0.1:{self._port}/{database}"
 
-    def new_database(self):
+    def new_database(self, encoding="UTF8"):
         """The URL of an empty database."""
         name = f"test_{secrets.token_hex(4)}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} ENCODING '{encoding}' TEMPLATE template0")
         return self.url(name)
 
     def start(self):
@@ -52,7 +53,7 @@ class Postgres:
         self._process = subprocess.Popen(
             [self._programs / "postgres", *options], cwd=self._folder, user=_USER, stderr=subprocess.DEVNULL
         )
-        wait_until(self._answers)
+        wait_until(lambda: _answers(self.url()))
 
     def kill(self):
         """kill -9 of the server and each of its backends."""
@@ -80,12 +81,37 @@ class Postgres:
         self._process.send_signal(signal.SIGQUIT)
         self._process.wait()
 
-    def _answers(self):
+
+def _answers(url):
+    try:
+        psycopg.connect(url).close()
+    except psycopg.OperationalError:
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def behind_pgbouncer(url):
+    """The URL of a PgBouncer in transaction mode, at which every database name leads to that database."""
+    program = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+    if not program:
+        pytest.skip("PgBouncer is not installed")
+    target, port = urlsplit(url), free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        Path(folder, "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={target.port} user=test dbname={target.path[1:]}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        process = subprocess.Popen([program, "-q", "pgbouncer.ini"], cwd=folder, user=_USER)
         try:
-            psycopg.connect(self.url()).close()
-        except psycopg.OperationalError:
-            return False
-        return True
+            pooled = f"postgresql://test@127.0.0.1:{port}{target.path}"
+            wait_until(lambda: _answers(pooled))
+            yield pooled
+        finally:
+            process.kill()
+            process.wait()
 
 
 def has_ended(process):

@@ -111,7 +111,8 @@ def under_load(*servers):
             while not stop.wait(0.002):
                 count += 1
                 with suppress(httpx.TransportError):
-                    read = client.post("/rerank", json={**FLOORS, "solver": "cp-sat" if count % 2 else "auto"})
+                    solver = "cp-sat" if count % 2 else "auto"  # which may have to wait for a new process
+                    read = client.post("/rerank", json={**FLOORS, "solver": solver, "timeout_ms": 30_000})
                     if read.status_code != 503 and not (read.is_success and ids_of(read) == FLOORS_IDS):
                         wrong.append(read.text)
                     write = client.post("/collections/load/items", json={"items": [{"id": f"{place}-{count}"}]})
@@ -132,7 +133,7 @@ def under_load(*servers):
         stop.set()
         for thread in threads:
             thread.join()
-    assert not wrong
+    assert not wrong, wrong
 
 
 def wait_for_more(acknowledged):

@@ -154,3 +154,26 @@ def test_a_disk_too_full_for_the_database_leaves_everything_whole(opened, filled
     assert_is_whole(opened(filled, follow=False))
     lose_index(filled)
     assert_is_whole(opened(filled))
+
+
+def test_a_file_that_is_in_use_for_a_moment_is_waited_for_as_on_windows(opened, tmp_path, monkeypatch):
+    catalog, refused = opened(tmp_path, follow=False), set()
+    monkeypatch.setattr("fairslate.catalog.publishing.files.IN_USE_SECONDS", 60)
+
+    def refusing_every_other_time(operation):
+        def attempt(path, *arguments, **keywords):
+            if path.name.startswith("manifest"):
+                refused.symmetric_difference_update({operation})
+                if operation in refused:
+                    raise PermissionError
+            return operation(path, *arguments, **keywords)
+
+        return attempt
+
+    for name in "replace", "unlink", "read_bytes":
+        monkeypatch.setattr(type(tmp_path), name, refusing_every_other_time(getattr(type(tmp_path), name)))
+    for version in 1, 2:
+        catalog.policies.put("p", b"{}")
+        assert catalog.policy("p").version == version
+    catalog.policies.delete("p")
+    assert catalog.policies.published.names() == []

@@ -6,6 +6,7 @@ import pytest
 from fairslate.catalog import stored_collections
 from fairslate.catalog.catalog import Catalog
 from fairslate.domain.errors import InvalidRequestError, NotFoundError, StoreUnavailableError, VersionMismatchError
+from fairslate.domain.preconditions import Precondition
 from tests.catalog.cases import ids_in, upload
 from tests.server import wait_until
 
@@ -83,7 +84,7 @@ def test_replicas_that_start_and_write_together_lose_nothing(replica):
         replicas[0].policies.put("p", b"{}")
         written = threads.map(lambda n: replicas[n % 3].collections.upsert("c", upload(f"new{n}")), range(12))
         assert sorted(write.collection.version for write in written) == list(range(2, 14))
-        guarded = [threads.submit(each.policies.put, "p", b"{}", '"1"') for each in replicas]
+        guarded = [threads.submit(each.policies.put, "p", b"{}", Precondition('"1"')) for each in replicas]
     assert [isinstance(write.exception(), VersionMismatchError) for write in guarded].count(True) == 2
     wait_until(lambda: all(each.collection("c").version == 13 for each in replicas))
     assert [ids_in(each.collection("c")) for each in replicas] == [OLD | {f"new{n}" for n in range(12)}] * 3
