@@ -80,7 +80,9 @@ def routed_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
 
 
 @asynccontextmanager
-async def _lifespan(lanes: Lanes, metrics: Metrics, recorder: Recorder, siblings: Siblings) -> AsyncIterator[dict[str, Any]]:
+async def _lifespan(
+    lanes: Lanes, metrics: Metrics, recorder: Recorder, siblings: Siblings
+) -> AsyncIterator[dict[str, Any]]:
     connections = Connections(lanes.settings)
     chores = [asyncio.create_task(chore) for chore in (_keep_gauges_current(lanes, metrics), connections.keep_watch())]
     try:
