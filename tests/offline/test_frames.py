@@ -58,7 +58,7 @@ def test_an_index_supplies_the_groups_and_can_travel_to_a_worker():
     index = fairslate.Index([{"id": 1}, {"id": BIG, "text": "rare"}], groups={"tail": {"items": [BIG]}})
     sent = pickle.loads(pickle.dumps(index))
     assert fairslate.rerank_frame(TABLE.drop_columns("groups"), POLICY, collection=sent).to_pydict() == EXPECTED
-    assert sent.predict_exposure("rare", groups=["tail"])["distribution"] == {"tail": 1}
+    assert sent.predict_exposure("rare", groups=["tail"])["distribution"] == {"tail": 1, "unknown": 0}
 
 
 def test_a_missing_value_is_in_no_group():

@@ -18,6 +18,12 @@ def groups_labelled(items, labels):
     return {label: [item for item in items if label in item["groups"]] for label in labels}
 
 
+def with_rest(items, groups):
+    named = {item["id"] for members in groups.values() for item in members}
+    rest = [item for item in items if item["id"] not in named]
+    return groups | ({"unknown": rest} if rest else {})
+
+
 def expected_distribution(predictor, items, groups, query, k):
     weights = Counter(query.split()) if isinstance(query, str) else query
     everything = [item["text"].split() for item in items]

@@ -14,20 +14,24 @@ from tests.prediction.corpora import (
     random_writes,
     written_to,
 )
-from tests.prediction.formulas import FORMULAS, expected_distribution, groups_by, groups_labelled
+from tests.prediction.formulas import FORMULAS, expected_distribution, groups_by, groups_labelled, with_rest
 
 
 def assert_follows_formulas(rng, collection, items):
+    kind = min(groups_by(items, "kind"), default="unknown")
     for grouping, groups in (
         ({"by": "kind"}, groups_by(items, "kind")),
         ({"by": "tags"}, groups_by(items, "tags")),
         ({"groups": ["tags=b", "tags=a"]}, {f"tags={tag}": groups_by(items, "tags").get(tag, []) for tag in "ba"}),
+        ({"groups": [f"kind={kind}"]}, {f"kind={kind}": groups_by(items, "kind")[kind]} if kind != "unknown" else None),
         ({"groups": [*LABELS, "nobody"]}, groups_labelled(items, [*LABELS, "nobody"])),
     ):
+        if groups is None:
+            continue
         query, k = random_query(rng), rng.choice([1, 2, 7, 100, 10**12])
         for predictor in FORMULAS:
             answer = predict(collection, query=query, k=k, predictor=predictor, **grouping)
-            expected = expected_distribution(predictor, items, groups, query, k)
+            expected = expected_distribution(predictor, items, with_rest(items, groups), query, k)
             assert answer["distribution"] == pytest.approx(expected, abs=1e-10), (predictor, query, k, grouping)
             assert answer["status"] == ("ok" if any(expected.values()) else "no_match")
 

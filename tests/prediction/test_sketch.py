@@ -32,6 +32,8 @@ def test_with_nothing_cut_it_is_bm25_with_ties_shared(seed):
     total = sum(exposures.values()) or 1
     assert answer["distribution"] == pytest.approx({name: value / total for name, value in exposures.items()})
     assert answer["expected_counts"] == pytest.approx(counts)
+    whole = sum(exposure for exposure, _ in retrieved.values()) or 1
+    assert answer["expected_shares"] == pytest.approx({name: value / whole for name, value in exposures.items()})
 
 
 @pytest.mark.usefixtures("small_allowance")

@@ -85,12 +85,26 @@ def test_a_collection_without_text_matches_nothing(documents, predictor):
     assert (answer["status"], answer["distribution"]) == ("no_match", {"a": 0})
 
 
-def test_groups_that_match_but_all_fall_below_rank_k_share_equally_and_expect_nothing():
+def test_groups_that_match_but_all_fall_below_rank_k_get_nothing():
     answer = inline(
         query="baroque museum architecture", by=None, groups=["views=7", "views=1"], k=1, predictor="sketch"
     )
-    assert answer["distribution"] == {"views=7": 0.5, "views=1": 0.5}
-    assert answer["expected_counts"] == {"views=7": 0, "views=1": 0}
+    assert answer["distribution"] == {"views=7": 0, "views=1": 0, "unknown": 1}
+    assert answer["expected_counts"] == {"views=7": 0, "views=1": 0, "unknown": 1}
+
+
+def test_the_rest_keeps_apart_from_a_group_that_is_called_unknown():
+    documents = [{"id": 1, "text": "x", "groups": ["unknown"]}, {"id": 2, "text": "x"}]
+    assert predict(documents=documents, query="x", groups=["unknown"])["distribution"] == {
+        "unknown": 0.5,
+        "unknown_": 0.5,
+    }
+
+
+@pytest.mark.parametrize("query", ["The Zeppelins, and museums", {"Zeppelins": 1, "museums": 2, "unweighted": 0}])
+def test_unknown_words_are_given_as_they_were_sent(query):
+    answer = inline(query=query)
+    assert (answer["unknown_terms"], answer["unknown_words"]) == (["zeppelin"], ["Zeppelins"])
 
 
 @pytest.mark.parametrize("predictor", PREDICTORS)
@@ -123,8 +137,8 @@ def test_groups_resolve_as_in_a_rerank_and_may_overlap(runtime):
         return predict(runtime=runtime, groups=groups, **fields)["expected_counts"]
 
     assert counts(["tail", "head", "region=Europe", "head"]) == {"tail": 1, "head": 2, "region=Europe": 2}
-    assert counts({"head": {"items": [4]}}) == {"head": 1}
-    assert counts({"head": {"items": [5]}}) == {"head": 0}
+    assert counts({"head": {"items": [4]}}) == {"head": 1, "unknown": 2}
+    assert counts({"head": {"items": [5]}}) == {"head": 0, "unknown": 3}
 
 
 def test_a_policy_supplies_the_collection_the_groups_and_the_final_length(runtime):

@@ -71,6 +71,11 @@ class Rule(Schema):
         return None
 
     @property
+    def least_count(self) -> int:
+        """How many items of each of its groups it asks for outright."""
+        return 0
+
+    @property
     def reach(self) -> int:
         """How many ranks in a row it looks at, where those may reach back into earlier pages."""
         return 0
@@ -197,6 +202,10 @@ class Count(GroupRule):
     @property
     def is_floor(self) -> bool:
         return bool(self.min)
+
+    @property
+    def least_count(self) -> int:
+        return self.min or 0
 
 
 class Spacing(GroupRule):

@@ -79,13 +79,18 @@ def by_values(collection: Collection, attribute: str, name_of: Mapping[str | Non
     return Grouping(names, sizes, membership, sources, parts, summarised)
 
 
-def of_members(collection: Collection, names: list[str], masks: Iterable[Mask], limits: Limits) -> Grouping:
-    """Groups that may overlap and need not cover the collection. The masks hold no dead row."""
-    members, memberships = [], 0
+def of_members(
+    collection: Collection, names: list[str], masks: Iterable[Mask], rest: str | None, limits: Limits
+) -> Grouping:
+    """Groups that may overlap, and one named `rest` for any items that are in none. The masks hold no dead row."""
+    members, memberships, left = [], 0, collection.live.copy()
     for mask in masks:
         members.append(np.flatnonzero(mask).astype(np.int32))
         memberships += len(members[-1])
         limits.enforce("max_problem_size", memberships, "the items in the groups, added up")
+        left[members[-1]] = False
+    if rest is not None and left.any():
+        names, members = [*names, rest], [*members, np.flatnonzero(left).astype(np.int32)]
     sizes = np.array([len(rows) for rows in members], np.int64)
     rows = np.concatenate(members)
     groups = np.arange(len(names), dtype=np.int32).repeat(sizes).take(rows.argsort(kind="stable"))

@@ -1,6 +1,6 @@
 """Groupings are laid out once for a version of a collection, and then serve every query."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from hashlib import blake2b
 from weakref import WeakKeyDictionary
 
@@ -31,34 +31,42 @@ class Layouts:
 
     def has(self, attribute: str | None, names: list[str]) -> bool:
         """Whether the grouping by that attribute, or else of those names, is laid out already."""
-        return (self._key(names) if attribute is None else (attribute, True)) in self._known
+        return (self._key(names) if attribute is None else attribute, True) in self._known
 
-    def by(self, attribute: str, with_unknown: bool = True) -> Grouping:
+    def by(self, attribute: str, with_rest: bool = True) -> Grouping:
         """One group for each value in use and, if some items have none, the group `unknown`."""
-        key = attribute, with_unknown
+        key = attribute, with_rest
         if grouping := self._known.get(key):
             return grouping
-        column = self._resolver().column(attribute)
-        values = self.collection.table.values_of(attribute)
-        name_of: dict[str | None, str] = {value: value for value in values}
-        is_empty = np.array([not cell for cell in column.cells])
-        if with_unknown and (is_empty.take(column.codes) & self.collection.live).any():
-            name_of[None] = UNKNOWN
+        values = [value for value in self._values(attribute) if with_rest or value is not None]
+        name_of = {value: UNKNOWN if value is None else value for value in values}
         self.limits.enforce("max_predicted_groups", len(name_of), f"by: values of {quoted(attribute)}")
         return self._remember(key, by_values(self.collection, attribute, name_of))
 
-    def named(self, names: list[str]) -> Grouping:
+    def named(self, names: list[str], with_rest: bool = True) -> Grouping:
+        """These groups and, if some items are in none of them, the group `unknown`."""
         names = list(dict.fromkeys(names))
-        key = self._key(names)
+        key = self._key(names), with_rest
         if grouping := self._known.get(key):
             return grouping
         self.limits.enforce("max_predicted_groups", len(names), "groups")
-        groups = self._resolver()
+        groups, rest = self._resolver(), rest_name(names) if with_rest else None
         if (attribute := _only_attribute(names, groups)) is not None:  # Then its histograms serve these groups too.
             name_of: dict[str | None, str] = {name.partition("=")[2]: name for name in names}
-            return self._remember(key, by_values(self.collection, attribute, name_of))
+            others = [value for value in self._values(attribute) if value not in name_of] if rest else []
+            # Histograms are by value, so they cannot leave an item with several values out of the rest.
+            if others in ([], [None]) or all(len(cell) <= 1 for cell in groups.column(attribute).cells):
+                name_of |= dict.fromkeys(others, rest or "")
+                return self._remember(key, by_values(self.collection, attribute, name_of))
         self.limits.enforce("max_prediction_size", groups.size_of(names) * self.collection.size, "items x groups")
-        return self._remember(key, of_members(self.collection, names, map(groups.members, names), self.limits))
+        return self._remember(key, of_members(self.collection, names, map(groups.members, names), rest, self.limits))
+
+    def _values(self, attribute: str) -> list[str | None]:
+        """The values in use, and None if some items have none."""
+        column = self._resolver().column(attribute)
+        is_empty = np.array([not cell for cell in column.cells])
+        blank = (is_empty.take(column.codes) & self.collection.live).any()
+        return [*self.collection.table.values_of(attribute), *([None] if blank else [])]
 
     def _key(self, names: list[str]) -> bytes:
         """A digest, as definitions may list a million ids."""
@@ -74,6 +82,14 @@ class Layouts:
             self._known.clear()
         self._known[key] = grouping
         return grouping
+
+
+def rest_name(names: Sequence[str]) -> str:
+    """What the items in none of these groups are called."""
+    name = UNKNOWN
+    while name in names:
+        name += "_"
+    return name
 
 
 def _only_attribute(names: list[str], groups: Groups) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fairslate.catalog.index.arrays import Longs, Mask
-from fairslate.domain.rules import SLACK, Constraint, ExposureFloor
+from fairslate.domain.rules import SLACK, Constraint
 from fairslate.prediction.grouping import Grouping
 from fairslate.prediction.kernels import Floats
 from fairslate.prediction.layouts import Layouts
@@ -15,27 +15,30 @@ from fairslate.wire.prediction import GroupOutlook
 
 
 def named_groups(constraints: Sequence[Constraint]) -> list[str]:
-    return [name for rule in constraints if rule.exposure_floor for name in rule.group_names]
+    return [name for rule in constraints if rule.is_floor for name in rule.group_names]
 
 
 def outlook(
     ranking: Ranking, layouts: Layouts, constraints: Sequence[Constraint], k: int, weights: Floats
 ) -> list[GroupOutlook]:
-    """One entry for each ME group and each protected RE group. `weights` are those of the final list."""
+    """One entry for each group of a floor, with the least depth in `ranking`. `weights` are the final list's."""
     usable = _not_excluded(ranking, layouts, constraints)
     supplies: dict[str | None, Supply] = {}
     entries: list[GroupOutlook] = []
     for rule in constraints:
-        if (floor := rule.exposure_floor) is None:
+        if not rule.is_floor:
             continue
         by = rule.attribute
         if by not in supplies:
-            grouping = layouts.named(named_groups(constraints)) if by is None else layouts.by(by, with_unknown=False)
+            grouping = (
+                layouts.named(named_groups(constraints), with_rest=False)
+                if by is None
+                else layouts.by(by, with_rest=False)
+            )
             supplies[by] = Supply(ranking, grouping, usable, k)
         supply = supplies[by]
-        for name, fewest in _needs(floor, supply, weights):
+        for name, needed in _needs(rule, supply, weights):
             group = name if by is None else f"{by}={name}"
-            needed = fewest if floor.alpha else 0  # as in /rerank, where such a floor holds even for an absent group
             depth = supply.depth_for(name, needed) if needed else 1
             entries.append(
                 {
@@ -51,10 +54,14 @@ def outlook(
     return entries
 
 
-def _needs(floor: ExposureFloor, supply: "Supply", weights: Floats) -> Iterator[tuple[str, int]]:
-    if not floor.rivals:
-        needed = needed_for_share(weights, floor.alpha)
-        yield from ((name, needed) for name in dict.fromkeys(floor.groups or supply.counts))
+def _needs(rule: Constraint, supply: "Supply", weights: Floats) -> Iterator[tuple[str, int]]:
+    floor = rule.exposure_floor
+    if floor is None:
+        yield from dict.fromkeys(rule.group_names or supply.counts, rule.least_count).items()
+        return
+    if not floor.rivals or not floor.alpha:  # as in /rerank, an alpha of 0 holds even for an absent group
+        needed = needed_for_share(weights, floor.alpha) if floor.alpha else 0
+        yield from dict.fromkeys(floor.groups or supply.counts, needed).items()
         return
     rivals = np.array([supply.counts[name] for name in dict.fromkeys(floor.rivals)])
     for name in dict.fromkeys(floor.groups or ()):
@@ -68,7 +75,7 @@ def _not_excluded(ranking: Ranking, layouts: Layouts, constraints: Sequence[Cons
     if ids := [item for _, ids in exclusions for item in ids]:
         usable &= ~np.isin(ranking.rows, layouts.collection.rows_of(ids))
     if names := [name for groups, _ in exclusions for name in groups]:
-        usable[layouts.named(names).pairs(ranking.rows)[0]] = False
+        usable[layouts.named(names, with_rest=False).pairs(ranking.rows)[0]] = False
     return usable
 
 

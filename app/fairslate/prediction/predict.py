@@ -1,6 +1,6 @@
 """From a validated request and a collection to the predicted distribution and the outlook."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -15,9 +15,13 @@ from fairslate.prediction.baselines import BASELINES, terms_in_groups
 from fairslate.prediction.gep import gep
 from fairslate.prediction.layouts import Layouts
 from fairslate.prediction.outlook import named_groups, outlook
-from fairslate.prediction.query import Query, look_up, weighted_terms
-from fairslate.wire.prediction import DEFAULT_FINAL_K, PredictRequest, PredictResponse
+from fairslate.prediction.query import Query, look_up, weighted_terms, words_of
+from fairslate.prediction.retrieval import Retrieval
+from fairslate.wire.prediction import DEFAULT_FINAL_K, PredictRequest, PredictResponse, Together
 from fairslate.wire.requests import Policy
+
+# The verdict on all rules at a depth of k, given a depth below which some floor is not fed.
+Judge = Callable[[Retrieval, int, int], Together]
 
 # Work up to these sizes takes a few tenths of a millisecond at most.
 QUICK_QUERY_CHARACTERS = 400
@@ -27,7 +31,7 @@ QUICK_POSTINGS_WALKED = 30_000
 
 
 def predict(
-    collection: Collection, request: PredictRequest, rules: Policy | None, limits: Limits
+    collection: Collection, request: PredictRequest, rules: Policy | None, judge: Judge, limits: Limits
 ) -> Work[PredictResponse]:
     """`rules` are those of the final list, when an outlook is wanted. `took_ms` is left to the caller."""
     definitions = rules.groups if rules else request.groups if isinstance(request.groups, dict) else {}
@@ -47,13 +51,12 @@ def predict(
     if len(terms) > QUICK_TERMS or len(names) > QUICK_GROUPS:
         yield
 
-    counts = None
+    counts, exposure = None, 0.0
     if request.predictor == "sketch":
         if k > QUICK_GROUPS:
             yield
-        scores, counts = sketch.exposures_and_counts(
-            sketch.rank(collection, collection.mean_length, query, k), grouping, k
-        )
+        ranking = sketch.rank(collection, collection.mean_length, query, k)
+        scores, counts, exposure = sketch.exposures_and_counts(ranking, grouping, k)
     elif request.predictor == "gep":
         if not grouping.summarised and sum(frequencies) > QUICK_POSTINGS_WALKED:
             yield
@@ -67,18 +70,21 @@ def predict(
         yield
         if any(terms_in_groups(query, grouping)):
             scores, total = np.ones(len(names)), len(names)
+    unknown = [term for term, frequency in zip(terms, frequencies, strict=True) if not frequency]
     response: PredictResponse = {
         "predictor": request.predictor,
         "status": "ok" if total else "no_match",
         "distribution": dict(zip(names, (scores / (total or 1)).tolist(), strict=True)),
         "terms": query.terms,
-        "unknown_terms": [term for term, frequency in zip(terms, frequencies, strict=True) if not frequency],
+        "unknown_terms": unknown,
+        "unknown_words": words_of(collection, request.query, set(unknown)) if unknown else [],
         "took_ms": 0.0,
     }
     if counts is not None:
         response["expected_counts"] = dict(zip(names, counts.tolist(), strict=True))
+        response["expected_shares"] = dict(zip(names, (scores / (exposure or 1)).tolist(), strict=True))
     if rules:
-        _add_outlook(response, layouts, query, k, rules)
+        _add_outlook(response, layouts, query, k, rules, judge)
     return response
 
 
@@ -89,19 +95,23 @@ def _groups_asked_for(request: PredictRequest, constraints: Sequence[Constraint]
     if names := list(request.groups or named_groups(constraints)):
         return None, names
     for rule in constraints:
-        if rule.exposure_floor:
+        if rule.is_floor:
             return rule.attribute, []
     raise InvalidRequestError("give by (an attribute) or groups (group names): the groups to predict for")
 
 
-def _add_outlook(response: PredictResponse, layouts: Layouts, query: Query, k: int, rules: Policy) -> None:
+def _add_outlook(
+    response: PredictResponse, layouts: Layouts, query: Query, k: int, rules: Policy, judge: Judge
+) -> None:
     response["final_k"] = final_k = rules.k or DEFAULT_FINAL_K
-    weights = position_weights(rules.position_bias, final_k)
-    for beyond_k in (False, True):  # The long ranking is needed only to find the depth for a floor that is not fed.
-        ranking = sketch.rank(
-            layouts.collection, layouts.collection.mean_length, query, max(k, final_k), beyond_k=beyond_k
-        )
-        # With fewer matches than ranks, /rerank takes its shares of the shorter list.
-        response["outlook"] = outlook(ranking, layouts, rules.constraints, k, weights[: len(ranking.rows) or None])
-        if all(entry["likely"] for entry in response["outlook"]):
-            return
+    retrieval = Retrieval(layouts.collection, query, max(k, final_k))
+    # With fewer matches than ranks, /rerank takes its shares of the shorter list.
+    weights = position_weights(rules.position_bias, final_k)[: len(retrieval.ranking.rows) or None]
+    entries = outlook(retrieval.ranking, layouts, rules.constraints, k, weights)
+    if not all(entry["likely"] for entry in entries):
+        entries = outlook(retrieval.beyond(), layouts, rules.constraints, k, weights)
+    response["together"] = judge(retrieval, k, max((entry["depth"] or 1 for entry in entries), default=1))
+    for entry in entries:
+        if entry["depth"] and entry["needed"]:
+            entry["depth"] = retrieval.with_margin(entry["depth"])
+    response["outlook"] = entries

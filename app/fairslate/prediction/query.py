@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from string import punctuation
 
 import numpy as np
 
@@ -38,6 +39,15 @@ def weighted_terms(collection: Collection, query: str | Mapping[str, float]) -> 
         for term in [key] if key in known and known.isdisjoint(terms) else terms:
             weights[term] = weights.get(term, 0.0) + max(query[key] / heaviest, _LIGHTEST)
     return weights
+
+
+def words_of(collection: Collection, query: str | Mapping[str, float], terms: set[str]) -> list[str]:
+    """The caller's own words that gave any of these terms."""
+    if isinstance(query, str):
+        words = [word.strip(punctuation) for word in query.split()]
+    else:
+        words = [key for key, weight in query.items() if weight]
+    return [word for word in dict.fromkeys(words) if not terms.isdisjoint(collection.analyse(word))]
 
 
 def look_up(collection: Collection, weights: Mapping[str, float]) -> Query:

@@ -84,14 +84,14 @@ def rank(collection: Collection, mean_length: float, query: Query, k: int, *, be
     return Ranking(np.concatenate(all_rows).take(best), scores.take(best))
 
 
-def exposures_and_counts(ranking: Ranking, grouping: Grouping, k: int) -> tuple[Floats, Floats]:
-    """Each group's expected exposure and number of documents in the first k ranks."""
+def exposures_and_counts(ranking: Ranking, grouping: Grouping, k: int) -> tuple[Floats, Floats, float]:
+    """Each group's expected exposure and number of documents in the first k ranks, and those ranks' exposure."""
     codes, cell_offsets, cell_groups = grouping.membership
     exposures, counts = np.zeros(len(grouping.names) + 1), np.zeros(len(grouping.names) + 1)
     ranks = min(k, len(ranking.rows))
     weights = position_weights("log", 1 << ranks.bit_length())[:ranks]  # Few lengths, as each is remembered.
     kernels.spread(codes.take(ranking.rows), ranking.scores, weights, cell_offsets, cell_groups, exposures, counts)
-    return exposures[:-1], counts[:-1]
+    return exposures[:-1], counts[:-1], float(weights.sum())
 
 
 def _depths_by_part(collection: Collection, query: Query, depths: Longs) -> list[Longs]:

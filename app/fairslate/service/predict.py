@@ -1,7 +1,7 @@
 """The way of a /predict-exposure request: its policy, its collection, and the prediction."""
 
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fairslate.catalog.collection import Collection
 from fairslate.catalog.index.analysis import DEFAULT_LANGUAGE
@@ -11,9 +11,15 @@ from fairslate.domain.items import StoredItem
 from fairslate.execution.work import Work, finish
 from fairslate.service.policies import with_policy
 from fairslate.service.runtime import Runtime
+from fairslate.service.together import together
 from fairslate.wire.decoding import validated
-from fairslate.wire.prediction import PredictRequest, PredictResponse
+from fairslate.wire.prediction import DEFAULT_FINAL_K, PredictRequest, PredictResponse, Together
 from fairslate.wire.requests import RerankOptions
+
+if TYPE_CHECKING:
+    from fairslate.prediction.retrieval import Retrieval
+
+_ANY_VALID_FIRST_PAGE: dict[str, Any] = {"max_gap": 1.0, "solver": "auto", "shown": []}
 
 
 def predict_exposure(
@@ -25,7 +31,9 @@ def predict_exposure(
     started = time.perf_counter()
     if isinstance(request.groups, dict):
         refuse_cycles(request.groups)
-    rules = None if request.constraints is None and request.policy is None else _final_list_rules(request, runtime)
+    sent = _final_list_fields(request)
+    wants_outlook = request.constraints is not None or request.policy is not None
+    rules = with_policy(validated(RerankOptions, sent), runtime)[0] if wants_outlook else None
     if request.documents is not None:
         yield
         collection = Collection.of(request.documents, request.language or DEFAULT_LANGUAGE)
@@ -35,7 +43,14 @@ def predict_exposure(
             raise InvalidRequestError("give collection (the name of a stored one) or documents")
         collection = runtime.collection(name)
 
-    response = yield from predict(collection, request, rules, runtime.limits)
+    def judge(retrieval: "Retrieval", k: int, least_depth: int) -> Together:
+        assert rules is not None
+        fields = (
+            sent | _ANY_VALID_FIRST_PAGE | {"k": rules.k or DEFAULT_FINAL_K, "policy_version": rules.policy_version}
+        )
+        return together(retrieval, validated(RerankOptions, fields), runtime, k, least_depth)
+
+    response = yield from predict(collection, request, rules, judge, runtime.limits)
     if collection.name:
         response["collection"], response["collection_version"] = collection.name, collection.version
     if rules and rules.policy and rules.policy_version:
@@ -44,8 +59,8 @@ def predict_exposure(
     return response
 
 
-def _final_list_rules(request: PredictRequest, runtime: Runtime) -> RerankOptions:
-    """The options that /rerank would work with, so that a policy is merged in just the same way."""
+def _final_list_fields(request: PredictRequest) -> dict[str, Any]:
+    """What would be sent to /rerank, so that a policy is merged in just the same way."""
     fields: dict[str, Any] = {
         "k": request.final_k,
         "constraints": request.constraints,
@@ -55,8 +70,7 @@ def _final_list_rules(request: PredictRequest, runtime: Runtime) -> RerankOption
         "policy": request.policy,
         "policy_version": request.policy_version,
     }
-    given = {name: value for name, value in fields.items() if value is not None}
-    return with_policy(validated(RerankOptions, given), runtime)[0]
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def warm_up() -> None:

@@ -37,7 +37,9 @@ class PredictRequest(Schema):
     )
     language: Name | None = Field(None, description="The language of `documents`. Default: english.")
     by: Name | None = Field(None, description="One group for each value of this attribute, and `unknown` for none.")
-    groups: NamedGroups | None = Field(None, description="In place of `by`: group names, or definitions by name.")
+    groups: NamedGroups | None = Field(
+        None, description="In place of `by`: group names, or definitions by name. The rest is `unknown`."
+    )
     k: int = Field(100, ge=1, le=2**63 - 1, description="How many documents the first stage retrieves.")
     predictor: PredictorName = Field("gep", description="`sketch` is the most accurate, and gives expected counts.")
     constraints: Annotated[list[Constraint], Field(fail_fast=True)] | None = Field(
@@ -66,8 +68,8 @@ class PredictRequest(Schema):
 class GroupOutlook(TypedDict):
     """Whether a first stage of depth k is likely to bring the candidates that one group's floor needs.
 
-    `needed` is the fewest with which the floor can hold. `depth` is the least depth at which they are expected, and
-    null when the sketch finds too few at any depth.
+    `needed` is the fewest with which the floor can hold. `depth` brings them in about nine cases of ten, and is null
+    when the sketch finds too few at any depth.
     """
 
     constraint: str
@@ -78,17 +80,32 @@ class GroupOutlook(TypedDict):
     depth: int | None
 
 
+class Together(TypedDict):
+    """Whether /rerank is likely to find a list that meets all the rules among the first k documents.
+
+    `depth` is enough for that in about nine cases of ten, and null when the sketch finds none that is. `conflict` names
+    rules that cannot hold together among the first k.
+    """
+
+    likely: bool
+    depth: int | None
+    conflict: list[str]
+
+
 class PredictResponse(TypedDict):
-    """`terms` is the analysed query, and `unknown_terms` are those of them that no document holds."""
+    """`terms` is the analysed query, and `unknown_terms` are those that no document holds, from `unknown_words`."""
 
     predictor: PredictorName
     status: Literal["ok", "no_match"]
     distribution: dict[str, float]
     expected_counts: NotRequired[dict[str, float]]
+    expected_shares: NotRequired[dict[str, float]]
     outlook: NotRequired[list[GroupOutlook]]
+    together: NotRequired[Together]
     final_k: NotRequired[int]
     terms: list[str]
     unknown_terms: list[str]
+    unknown_words: list[str]
     collection: NotRequired[str]
     collection_version: NotRequired[int]
     policy: NotRequired[str]

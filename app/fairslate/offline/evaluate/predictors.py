@@ -97,14 +97,17 @@ def _predict(
 
 
 def _groups_of(collection: Collection, grouping: Grouping, ids: list[str]) -> dict[str, Sequence[str]]:
+    from fairslate.prediction.layouts import UNKNOWN, rest_name  # Importing it compiles the kernels.
+
     groups, rows = Groups(collection.table, {}, collection.table, collection.groups), collection.rows_of(ids)
     if isinstance(grouping, str):
         return {
-            item: cell or ("unknown",) for item, cell in zip(ids, groups.column(grouping).cells_at(rows), strict=True)
+            item: cell or (UNKNOWN,) for item, cell in zip(ids, groups.column(grouping).cells_at(rows), strict=True)
         }
     if empty := [name for name in grouping if not groups.members(name).any()]:  # each predictor would seem exact
         raise InvalidRequestError(f"no document is in the group {quoted(empty[0])}")
-    return {item: [name for name in grouping if groups.members(name)[row]] for item, row in zip(ids, rows, strict=True)}
+    held = [[name for name in grouping if groups.members(name)[row]] for row in rows]
+    return {item: names or [rest_name(grouping)] for item, names in zip(ids, held, strict=True)}
 
 
 def _refuse_strangers(name: str, run: Rankings, queries: Mapping[str, Query], collection: Collection) -> None:
