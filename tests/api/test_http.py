@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from fastapi import Request
 
+import fairslate
 from fairslate.api.routes.examples import FLOORS
 from fairslate.api.transport.problems import REQUEST_ID, STATUSES, as_problem
 from fairslate.domain import errors
@@ -203,3 +204,21 @@ def test_callers_cannot_add_labels(server):
     assert 'constraint="sellers"' in exposition
     assert "intruder" not in exposition
     assert "PURGE" not in exposition
+
+
+def test_a_dry_run_is_not_counted_under_its_policy(server):
+    server.client.put("/policies/rehearsed", json={}).raise_for_status()
+    body = {**FLOORS, "policy": "rehearsed"}
+    for sent in {"dry_run": True}, {"dry_run": True, "constraints": [{"type": "pin", "id": "x", "rank": 1}]}, {}:
+        server.client.post("/rerank", json=body | sent)
+    assert metric(server, "policy_lists_total", policy="rehearsed") == 1
+
+
+def test_one_stored_item_can_be_read_whatever_its_id(server):
+    ids = [7, "a/b?c", "..", "delete", "zażółć 100%"]
+    items = [{"id": item_id, "text": "word", "groups": ["new"], "attributes": {"size": [1, 2]}} for item_id in ids]
+    with fairslate.Client(server.url) as client:
+        client.put_collection("readable", items)
+        assert [client.get_item("readable", item_id) for item_id in ids] == items
+    assert_problem(server.client.get("/collections/readable/items/8"), 404, "not_found", "no item '8'")
+    assert_problem(server.client.get("/collections/nowhere/items/8"), 404, "not_found", "nowhere")

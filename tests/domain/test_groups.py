@@ -40,7 +40,7 @@ def test_numbers_match_by_value_and_booleans_are_not_numbers():
     [({"gt": 2}, [2, 5]), ({"gte": 2, "lt": 3}, [1]), ({"lte": 2}, [0, 1, 5]), ({"gt": 3, "lt": 9}, [])],
 )
 def test_a_range_needs_one_number_within_every_bound(bounds, expected):
-    assert members("g", [1, 2, "3", "many", None, (0, 9)], {"g": {"attribute": "x", **bounds}}) == expected
+    assert members("g", [1, 2, "3", "n/a", None, (0, 9)], {"g": {"attribute": "x", **bounds}}) == expected
 
 
 @pytest.mark.parametrize(("fraction", "size"), [(0.29, 29), (0.57, 57), (0.999, 99), (0.009, 0), (1, 100)])

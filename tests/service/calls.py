@@ -13,7 +13,7 @@ from fairslate.service.batch import rerank_batch
 from fairslate.service.frontier import frontier
 from fairslate.service.rerank import rerank
 from fairslate.service.runtime import Runtime
-from fairslate.wire.bodies import decode_batch, decode_frontier, decode_rerank
+from fairslate.wire.bodies import decode_audit, decode_batch, decode_frontier, decode_rerank
 
 
 def _caller(decode, operation):
@@ -26,7 +26,7 @@ def _caller(decode, operation):
 
 
 call_rerank = _caller(decode_rerank, rerank)
-call_audit = _caller(decode_rerank, audit)
+call_audit = _caller(decode_audit, audit)
 call_batch = _caller(decode_batch, partial(rerank_batch, describe=problem))
 call_frontier = _caller(decode_frontier, frontier)
 

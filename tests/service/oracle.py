@@ -2,7 +2,13 @@
 
 import math
 import random
+from datetime import UTC, datetime, timedelta
 from itertools import permutations
+
+
+def instant(text):
+    moment = datetime.fromisoformat(text)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 class Oracle:
@@ -17,22 +23,36 @@ class Oracle:
     def _withheld(self, item):
         for rule in self.rules:
             if rule["type"] == "exclude":
-                if item in rule.get("ids", ()) or any(self.member(item, group) for group in rule.get("groups", ())):
+                if "ranks" not in rule and self._excluded(item, rule):
                     return True
             elif rule["type"] == "pin" and rule["id"] == item and rule["rank"] > len(self.shown) + self.request["k"]:
                 return True
         return item in self.shown
+
+    def _excluded(self, item, rule):
+        return item in rule.get("ids", ()) or any(self.member(item, group) for group in rule.get("groups", ()))
 
     def values(self, item, attribute):
         value = self.items.get(item, {}).get("attributes", {}).get(attribute, [])
         return value if isinstance(value, list) else [value]
 
     def member(self, item, group):
+        if item is None:  # a rank that the rule does not cover
+            return False
         match self.request.get("groups", {}).get(group):
             case {"items": ids}:
                 return item in ids
             case {"attribute": attribute, "in": values}:
                 return any(value in values for value in self.values(item, attribute))
+            case {"score": {"lte": most}}:
+                return item in self.items and self.items[item]["score"] <= most
+            case {"original_rank": {"gt": rank}}:
+                return item in sorted(self.items, key=lambda each: -self.items[each]["score"])[rank:]
+            case {"attribute": attribute, "within_days": days}:
+                ages = [instant(self.request["time"]) - instant(value) for value in self.values(item, attribute)]
+                return any(timedelta() <= age <= timedelta(days) for age in ages)
+            case {"attribute": attribute, "gt": str(after)}:
+                return any(instant(value) > instant(after) for value in self.values(item, attribute))
             case {"attribute": attribute, "gte": least, "lt": beyond}:
                 return any(least <= value < beyond for value in self.values(item, attribute))
             case {"not": other}:
@@ -75,12 +95,22 @@ class Oracle:
     def utility(self, ids):
         return math.fsum(w * self.items[item]["score"] for w, item in zip(self.weights(len(ids)), ids, strict=True))
 
+    def boosted(self, ids):
+        boosts = self.request.get("boosts", {})
+        return self.utility(ids) + math.fsum(amount * self.exposure(ids, group) for group, amount in boosts.items())
+
     def exposure(self, ids, group):
         return sum(w for w, item in zip(self.weights(len(ids)), ids, strict=True) if self.member(item, group))
 
     def shortfalls(self, ids, rule):
         """One for each group, pair or pin of the rule; 0 where it holds."""
-        total = sum(self.weights(len(ids)))
+        first, last = rule.get("ranks", (1, len(ids)))
+        total = sum(self.weights(len(ids))[first - 1 : last])
+        if "ranks" in rule:
+            if first > len(ids) and rule["type"] in ("ME", "RE"):
+                return []
+            ids = [item if first <= rank <= last else None for rank, item in enumerate(ids, 1)]
+        shown = [] if "ranks" in rule else self.shown
         absence = 0.0 if rule.get("if_absent") == "skip" else 1.0
 
         def floor(group, achieved, required, slack):
@@ -95,8 +125,8 @@ class Oracle:
             return sum(self.member(item, group) for item in items)
 
         def fullest_window(group):
-            listed = [*self.shown, *ids]
-            ends = [end for end in range(len(self.shown), len(listed)) if self.member(listed[end], group)]
+            listed = [*shown, *ids]
+            ends = [end for end in range(len(shown), len(listed)) if self.member(listed[end], group)]
             return max((count(group, listed[max(0, end + 1 - rule["window"]) : end + 1]) for end in ends), default=0)
 
         alpha, slack = rule.get("alpha"), 1e-9 * total
@@ -114,6 +144,8 @@ class Oracle:
                 return floors + [cap(counts[g], rule["max"]) for g in counts if "max" in rule]
             case "spacing":
                 return [cap(fullest_window(g), rule.get("max", 1)) for g in self.groups(rule)]
+            case "exclude" if "ranks" in rule:
+                return [float(any(self._excluded(item, rule) for item in ids))]
             case "pin" if 0 < (rank := rule["rank"] - len(self.shown)) <= self.request["k"]:
                 if rule["id"] not in self.eligible:
                     return [absence]
@@ -126,18 +158,21 @@ class Oracle:
         def count(group, items):
             return sum(self.member(item, group) for item in items)
 
+        low, high = rule.get("ranks", (1, len(ids)))
+        ids = [item if low <= rank <= high else None for rank, item in enumerate(ids, 1)]
+        shown = [] if "ranks" in rule else self.shown
         match rule["type"]:
             case "count" if "max" in rule:
                 return sum(max(count(g, ids[: rule.get("top")]) - rule["max"], 0) for g in self.groups(rule))
-            case "max_exposure":
-                weights = [weight for weight in self.weights(len(ids)) if weight]
+            case "max_exposure" if any(self.weights(len(ids))[low - 1 : high]):
+                weights = [weight for weight in self.weights(len(ids))[low - 1 : high] if weight]
                 limit, least = rule["alpha"] * sum(weights), 0.9 if len(set(weights)) > 1 else 0
                 exposures = [self.exposure(ids, g) for g in self.groups(rule)]
                 return (
                     sum(each - limit for each in exposures if each * (1 - least) > limit) * len(weights) / sum(weights)
                 )
             case "spacing":
-                listed, first, window = [*self.shown, *ids], len(self.shown), rule["window"]
+                listed, first, window = [*shown, *ids], len(shown), rule["window"]
                 starts = range(max(first - window + 1, 0), first + max(len(ids) - window, 0) + 1)
                 return sum(
                     max(count(g, listed[s : s + window]) - max(rule.get("max", 1), count(g, listed[s:first])), 0)
@@ -180,6 +215,15 @@ def random_request(seed):
             "both": {"all": ["xy", "new"]},
         },
     }
+    for item in candidates:
+        item["attributes"]["listed"] = f"2026-12-{rng.randint(18, 23)}" + rng.choice(["", "T23:00:00-02:00", " 09:30"])
+    request["time"] = "2026-12-22T12:00:00+01:00"
+    request["groups"] |= {
+        "weak": {"score": {"lte": rng.choice(candidates)["score"]}},
+        "deep": {"original_rank": {"gt": rng.randint(1, 4)}},
+        "later": {"attribute": "listed", "gt": "2026-12-21"},
+        "recent": {"attribute": "listed", "within_days": 2},
+    }
     if rng.random() < 0.3:
         request["shown"] = rng.sample([*ids, "gone"], rng.randint(0, 2))
     last_rank = k + (3 if "shown" in request else 0)
@@ -187,6 +231,13 @@ def random_request(seed):
     names = ["a", "b", "c", "a", "b", "brand=x", "tags=p", "nobody", *request["groups"]]
     rules = (_random_rule(rng, names, ids, pins) for _ in range(rng.randint(1, 4)))
     request["constraints"] = [rule | {"name": f"rule{place}"} for place, rule in enumerate(rules) if rule]
+    for rule in request["constraints"]:
+        if rule["type"] != "pin" and rng.random() < 0.3:
+            first = rng.randint(1, rule.get("top", 4))
+            rule["ranks"] = [first, first + rng.randint(0, 2)]
+            rule["hard"] |= rule["type"] == "exclude"
+    if rng.random() < 0.3:
+        request["boosts"] = {name: rng.choice([-2, -0.25, 0.125, 0.5, 64]) for name in rng.sample(names, 3)}
     return request
 
 

@@ -32,7 +32,8 @@ def outcome_of(request):
 def assert_best(oracle, answer, valid):
     assert listed(answer) in valid
     assert answer["status"] == "optimal"
-    assert answer["utility"] == close(max(map(oracle.utility, valid))) == answer["utility_bound"]
+    assert oracle.boosted(listed(answer)) == close(max(map(oracle.boosted, valid)))
+    assert answer["utility_bound"] == (None if "boosts" in oracle.request else close(answer["utility"]))
     assert all(entry["satisfied"] or entry["skipped"] for entry in answer["constraints"])
 
 
@@ -60,7 +61,7 @@ def assert_conflict_is_true(oracle, error):
     assert not alone.valid_lists(alone.k)
 
 
-def assert_closest(oracle, answer):
+def assert_closest(oracle, answer, allowed=None):
     """No list misses clearly less, none that misses the same has less excess, and none as close is worth more."""
     priorities = sorted({rule["priority"] for rule in oracle.rules}, reverse=True)
 
@@ -79,7 +80,7 @@ def assert_closest(oracle, answer):
     def worst_first(tiers):
         return [part for tier in tiers for part in sorted(tier, reverse=True)]
 
-    allowed = oracle.valid_lists(oracle.k, [rule for rule in oracle.rules if rule["hard"]])
+    allowed = allowed or oracle.valid_lists(oracle.k, [rule for rule in oracle.rules if rule["hard"]])
     assert listed(answer) in allowed
     assert (answer["status"], answer["utility_bound"], answer["gap"]) == ("relaxed", None, None)
     own = misses(listed(answer))
@@ -93,7 +94,8 @@ def assert_closest(oracle, answer):
             beyond, own_beyond = excesses(ids), excesses(listed(answer))
             assert beyond >= own_beyond or other != own, ids
             if beyond <= own_beyond:
-                assert oracle.utility(ids) <= answer["utility"] or oracle.utility(ids) == close(answer["utility"])
+                ours = oracle.boosted(listed(answer))
+                assert oracle.boosted(ids) <= ours or oracle.boosted(ids) == close(ours)
 
 
 def each_case(cases, verify):
@@ -113,7 +115,8 @@ def test_the_best_list_or_a_true_conflict_and_the_closest_list(cases):
         if valid := oracle.valid_lists(oracle.k):
             assert_best(oracle, answer, valid)
             assert_report_is_true(oracle, answer)
-            assert answer["changed"] == (oracle.unconstrained(oracle.k) not in valid)
+            assert answer["changed"] == (listed(answer) != oracle.unconstrained(oracle.k))
+            assert "boosts" in request or answer["changed"] == (oracle.unconstrained(oracle.k) not in valid)
             assert listed(call_rerank(as_columns(request))) == listed(answer)
             return
         assert_conflict_is_true(oracle, error)
@@ -141,15 +144,86 @@ def test_allow_short_gives_the_longest_valid_list(cases):
             uncapped = [
                 {field: value for field, value in rule.items() if field != "max"}
                 for rule in oracle.rules
-                if rule["type"] not in ("max_exposure", "spacing")
+                if rule["type"] not in ("max_exposure", "spacing", "exclude")
             ]
             assert not oracle.valid_lists(oracle.k, uncapped)
 
     each_case(cases, verify)
 
 
+def firm_part(rule):
+    """What never gives way to `max_loss`."""
+    if rule["hard"] or rule["type"] not in ("ME", "RE", "count"):
+        return [rule]
+    return [{field: value for field, value in rule.items() if field != "min"}] if "max" in rule else []
+
+
+@pytest.mark.parametrize("cases", BLOCKS)
+def test_floors_and_boosts_give_way_to_max_loss_and_no_further(cases):
+    def verify(request, oracle):
+        firm = oracle.valid_lists(oracle.k, [part for rule in oracle.rules for part in firm_part(rule)])
+        if not firm or not oracle.k:
+            return
+        ideal, best = oracle.utility(oracle.unconstrained(oracle.k)), max(map(oracle.utility, firm))
+        worst = min(map(oracle.utility, firm))
+        for part in (0, 0.31):
+            max_loss = min(part * (best - worst) / abs(ideal or 1), 1)
+            least = best - max_loss * abs(ideal)
+            within = [ids for ids in firm if oracle.utility(ids) >= least or oracle.utility(ids) == close(least)]
+            answer = call_rerank(request | {"max_loss": max_loss, "on_infeasible": "relax"})
+            assert_report_is_true(oracle, answer)
+            if valid := list(filter(oracle.holds, within)):
+                assert_best(oracle, answer, valid)
+            elif oracle.valid_lists(oracle.k):
+                assert answer["gave_way"]
+                assert_closest(Oracle({name: request[name] for name in request.keys() - {"boosts"}}), answer, within)
+            else:
+                assert oracle.utility(listed(answer)) >= least or answer["utility"] == close(least)
+            sent = [oracle.items[item] for item in listed(answer)]
+            sent += [item for item in request["candidates"] if item not in sent]
+            if len({item["score"] for item in sent}) == len(sent) == len(oracle.eligible):
+                assert call_audit(request | {"max_loss": max_loss, "candidates": sent})["constraints"][-1]["satisfied"]
+
+    each_case(cases, verify)
+
+
+@pytest.mark.parametrize("cases", BLOCKS[:5])
+def test_costs_and_reasons_are_those_of_leaving_each_rule_out(cases):
+    def verify(request, oracle):
+        scores = [item["score"] for item in request["candidates"]]
+        is_unique = len(set(scores)) == len(scores) and max(scores) < 2 and request["position_bias"] == "log"
+        if not (is_unique and oracle.valid_lists(oracle.k)):
+            return
+        answer, without = call_rerank(request | {"explain": True}), {}
+        for rule in oracle.rules:
+            other = Oracle(request | {"constraints": [each for each in oracle.rules if each is not rule]})
+            if not (valid := other.valid_lists(other.k)):  # the list would be longer
+                return
+            best = without[rule["name"]] = max(valid, key=other.boosted)
+            for entry in (entry for entry in answer["constraints"] if entry["name"] == rule["name"]):
+                assert entry["cost"] == close(oracle.utility(best) - answer["utility"])
+        for group in request.get("boosts", ()):
+            other = Oracle(request | {"boosts": request["boosts"] | {group: 0}})
+            without[f"boost:{group}"] = max(other.valid_lists(other.k), key=other.boosted)
+        home = Oracle(request | {"constraints": []}).unconstrained(oracle.k)
+
+        def rank(item, ids):
+            return ids.index(item) if item in ids else None
+
+        for result in answer["results"]:
+            item = result["id"]
+            assert ("because" in result) == (rank(item, home) != result["rank"] - 1)
+            undoing = [name for name, ids in without.items() if rank(item, ids) == rank(item, home)]
+            changing = [name for name, ids in without.items() if rank(item, ids) != result["rank"] - 1]
+            assert "because" not in result or result["because"] == (undoing or changing)
+
+    each_case(cases, verify)
+
+
 def test_the_audit_of_any_list_agrees_with_the_plain_formulas():
     def verify(request, oracle):
+        request["groups"]["deep"] = {"items": []}  # among ties it would change with the order sent
+        oracle = Oracle(request)
         for ids in list(permutations(oracle.eligible, oracle.k))[::17] if oracle.k == request["k"] else ():
             rest = [item for item in oracle.items if item not in ids]
             reordered = request | {"candidates": [oracle.items[item] for item in (*ids, *rest)]}

@@ -18,7 +18,7 @@ def test_a_failed_entry_of_a_batch_spoils_no_other():
         {"candidates": [{"id": "a", "score": "high"}]},
         7,
         {"candidates": CANDIDATES, "policy": "missing"},
-        {"candidates": CANDIDATES, "k": 2, "constraints": []},
+        {"candidates": CANDIDATES, "k": 2, "constraints": [floor("tail", 0)]},
     ]
     first, infeasible, *invalid, missing, last = call_batch({"defaults": RULES, "requests": requests})["responses"]
     assert first | {"took_ms": 0} == call_rerank(RULES | requests[0]) | {"took_ms": 0}

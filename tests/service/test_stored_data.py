@@ -72,10 +72,10 @@ def test_top_fraction_is_of_the_collection_and_not_of_the_candidates(rank):
     assert sizes(rank("cde", constraints=[floor("head", 0), floor("tail", 0)])) == {"head": 0, "tail": 3}
 
 
-def test_what_a_candidate_carries_wins(rank):
+def test_a_candidates_labels_add_to_the_stored_ones_and_its_values_replace_them(rank):
     carried = {"a": {"groups": []}, "b": {"attributes": {"brand": "z"}}, "c": {"groups": ["new"]}}
     rules = [floor(group, 0) for group in ("new", "old", "brand=z", "brand=x", "plays=8")]
-    assert list(sizes(rank("abcde", carried, constraints=rules)).values()) == [2, 2, 2, 1, 2]
+    assert list(sizes(rank("abcde", carried, constraints=rules)).values()) == [3, 3, 2, 1, 2]
 
 
 def test_unknown_ids_are_ranked_and_are_in_no_stored_group_nor_its_opposite(rank):

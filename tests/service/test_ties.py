@@ -34,6 +34,7 @@ def test_no_valid_swap_between_equal_ranks_brings_a_better_item_forward(solver):
     for seed in range(200):
         request = random_request(seed) | {"solver": solver}
         request["position_bias"] = [1, *random.Random(seed).choices([0, 0.5, 1, 1], k=request["k"])]
+        request.pop("boosts", None)
         oracle = Oracle(request)
         try:
             answer = call_rerank(request)

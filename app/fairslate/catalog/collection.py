@@ -13,9 +13,10 @@ from fairslate.catalog.index.keys import DuplicateKeyError
 from fairslate.catalog.index.postings import Postings
 from fairslate.catalog.index.segment import Segment, build_segment
 from fairslate.catalog.index.table import ChangedTable, SegmentTable
+from fairslate.domain.definitions import Definitions
 from fairslate.domain.errors import InvalidRequestError, quoted
-from fairslate.domain.groups import Definitions, refuse_cycles
 from fairslate.domain.items import ItemId, ItemTable, StoredItem
+from fairslate.domain.nesting import refuse_cycles
 
 
 class Part(NamedTuple):

@@ -22,9 +22,9 @@ from fairslate.catalog.publishing.files import Manifest
 from fairslate.catalog.publishing.publisher import Publisher
 from fairslate.catalog.store.records import Record, Version
 from fairslate.domain.definitions import GroupDefinition
-from fairslate.domain.errors import InvalidRequestError, quoted
-from fairslate.domain.groups import refuse_cycles
+from fairslate.domain.errors import InvalidRequestError, NotFoundError, quoted
 from fairslate.domain.items import StoredItem
+from fairslate.domain.nesting import refuse_cycles
 from fairslate.domain.preconditions import ALWAYS, Precondition
 from fairslate.wire.collections import Upload
 
@@ -69,16 +69,17 @@ class Collections(Publisher[Collection]):
     def put(
         self, name: str, upload: Upload, check: Check | None = None, precondition: Precondition = ALWAYS
     ) -> Written:
-        settings = CollectionSettings(language=upload.language or DEFAULT_LANGUAGE, groups=upload.groups)
-        with (
-            self._writing(name, precondition, creates=True) as record,
-            self._staged(name, upload, settings) as (segment, spool),
-        ):
-            created = record.head().stamp is None
-            index = Segments(segment)
-            files = self._save(name, settings, index, None, check)
-            record.delete_items()
-            _insert(record, segment, spool)
+        """The language and the group definitions stay, unless the upload brings new ones."""
+        with self._writing(name, precondition, creates=True) as record:
+            head, settings = record.head(), CollectionSettings(language=DEFAULT_LANGUAGE, groups={})
+            if not (created := head.stamp is None):
+                settings = _settings(record.versions_from(head.version)[0].body)
+            language, groups = upload.language or settings.language, upload.groups or settings.groups
+            settings = CollectionSettings(language=language, groups=groups)
+            with self._staged(name, upload, settings) as (segment, spool):
+                files = self._save(name, settings, Segments(segment), None, check)
+                record.delete_items()
+                _insert(record, segment, spool)
             collection = self._add_version(record, settings, files, None)
         return Written(collection, len(segment), created)
 
@@ -120,6 +121,14 @@ class Collections(Publisher[Collection]):
                 raise self.published.not_found(name)
             record.delete_items()
             record.delete()
+
+    def item(self, name: str, item_id: str) -> StoredItem:
+        """From the store, as the index does not keep texts."""
+        self.published.get(name)
+        with self._database.reading() as connection:
+            for body in list(Record(connection, self.kind, name).item_bodies(_keys([item_id]))):
+                return _decode_item(body)
+        raise NotFoundError(f"the collection {quoted(name)} has no item {quoted(item_id)}")
 
     def is_far_behind(self, name: str) -> bool:
         known = self._manifest_in(self.published.folder(name))

@@ -32,13 +32,31 @@ class CandidateColumns(msgspec.Struct, gc=False, forbid_unknown_fields=True):
 
 
 SentCandidates = list[Candidate] | CandidateColumns
+
+
+class AuditedCandidate(Item, kw_only=True, gc=False):
+    """One item of a list. Either all have a score, or none."""
+
+    score: float | None = None
+
+
+class AuditedColumns(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+    """A list as columns of equal length."""
+
+    ids: list[ItemId]
+    scores: list[float] | None = None
+    groups: list[str | tuple[str, ...] | None] | None = None
+    attributes: dict[str, list[Value]] | None = None
+
+
+AuditedCandidates = list[AuditedCandidate] | AuditedColumns
 SentColumn = Column | Sequence[Any]
 
 
 class Candidates:
     """Distinct ids with finite scores. Labels and attributes are Columns, or what `Column.of` takes."""
 
-    __slots__ = ("_attributes", "_labels", "ids", "scores")
+    __slots__ = ("_attributes", "_labels", "ids", "is_scored", "scores")
 
     def __init__(
         self,
@@ -49,8 +67,6 @@ class Candidates:
         *,
         limits: Limits,
     ) -> None:
-        if not ids:
-            raise InvalidRequestError("candidates: there are none; send at least one")
         limits.enforce("max_candidates", len(ids), "candidates")
         _require_length(scores, len(ids), "scores")
         if labels is not None:
@@ -59,7 +75,7 @@ class Candidates:
             for name, values in attributes.items():
                 _require_length(values, len(ids), f"attributes.{name}")
         _require_distinct(ids)
-        self.ids = ids
+        self.ids, self.is_scored = ids, True
         self.scores = _finite_scores(scores, ids)
         self._labels = labels
         self._attributes = {} if attributes is None else attributes
@@ -70,6 +86,24 @@ class Candidates:
             return cls(sent.ids, sent.scores, sent.groups, sent.attributes, limits=limits)
         ids, scores, labels = [c.id for c in sent], [c.score for c in sent], [c.groups for c in sent]
         return cls(ids, scores, labels, attributes_of(sent), limits=limits)
+
+    @classmethod
+    def of_audited(cls, sent: AuditedCandidates, limits: Limits) -> "Candidates":
+        """Without scores, the order sent stands in for them."""
+        given: Sequence[float | None]
+        given = [item.score for item in sent] if isinstance(sent, list) else sent.scores or [None] * len(sent.ids)
+        scores = [score for score in given if score is not None]
+        if 0 < len(scores) < len(given):
+            place = [score is None for score in given].index(True)
+            raise InvalidRequestError(f"candidates[{place}].score: give a score for all candidates or none")
+        stand_ins = scores or range(len(given), 0, -1)
+        if isinstance(sent, list):
+            ids, labels = [item.id for item in sent], [item.groups for item in sent]
+            candidates = cls(ids, stand_ins, labels, attributes_of(sent), limits=limits)
+        else:
+            candidates = cls(sent.ids, stand_ins, sent.groups, sent.attributes, limits=limits)
+        candidates.is_scored = len(scores) == len(given)
+        return candidates
 
     def table(self) -> ItemTable:
         sent = self._attributes
@@ -103,7 +137,7 @@ def _require_distinct(ids: Sequence[ItemId]) -> None:
 def _of_one_type(ids: Sequence[Any]) -> bool:
     """Joining or adding is several times quicker than asking each id for its type."""
     try:
-        "".join(ids) if isinstance(ids[0], str) else sum(ids)
+        "".join(ids) if ids and isinstance(ids[0], str) else sum(ids)
     except TypeError:
         return False
     return True
@@ -115,6 +149,8 @@ def _finite_scores(sent: Sequence[float] | NDArray[Any], ids: Sequence[ItemId]) 
     else:
         scores = np.empty(len(sent))
         struct.pack_into(f"{len(sent)}d", scores.data, 0, *sent)  # half the time of np.array
+    if not ids:
+        return scores
     sizes = np.abs(scores)
     place = int(sizes.argmax())  # the first NaN, if there is one
     if not sizes[place] <= LARGEST_SCORE:

@@ -1,6 +1,5 @@
 """One attribute, or the labels, of many items. Work is done once for each distinct cell, not once an item."""
 
-import math
 import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,6 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from fairslate.domain.errors import InvalidRequestError, quoted
+from fairslate.domain.spelling import KnownNames
+from fairslate.domain.values import instant_of, number_of, stands_for_no_value, without_spare_zeros
 
 Mask = NDArray[np.bool_]
 Positions = NDArray[np.integer[Any]]
@@ -49,13 +52,16 @@ class Column:
     Code 0 means that nothing was given, so cells[0] is empty. Cells may repeat, and some may be unused.
     """
 
-    __slots__ = ("_folded", "_holders", "_numbers", "cells", "codes")
+    # Each is worked out when it is first needed.
+    _holders: dict[str, list[int]] | None = None
+    _folded: dict[str, str] | None = None
+    _spare_zeros: dict[str, list[str]] | None = None
+    _known_names: KnownNames | None = None
+    _instants: Numbers | None = None
 
     def __init__(self, codes: NDArray[np.int32], cells: Sequence[Cell], numbers: Numbers | None = None) -> None:
         self.codes = codes
         self.cells = cells
-        self._holders: dict[str, list[int]] | None = None
-        self._folded: dict[str, str] | None = None
         self._numbers = numbers
 
     @classmethod
@@ -93,6 +99,20 @@ class Column:
             self._folded = {folded(known): known for known in self.holders}
         return self._folded.get(folded(value))
 
+    def known_names(self) -> KnownNames:
+        self._known_names = self._known_names or KnownNames(self.holders)
+        return self._known_names
+
+    def with_spare_zeros(self) -> dict[str, list[str]]:
+        """For each number, the values that spell it with more zeros after the point."""
+        if self._spare_zeros is None:
+            found: dict[str, list[str]] = {}
+            for value in [value for value in self.holders if "." in value and value[-1] == "0"]:
+                if (number := without_spare_zeros(value)) != value:
+                    found.setdefault(number, []).append(value)
+            self._spare_zeros = found
+        return self._spare_zeros
+
     def holding(self, *values: str) -> Mask:
         """The items that have any of the values."""
         holders = self.holders
@@ -105,19 +125,30 @@ class Column:
         chosen[codes] = True
         return chosen.take(self.codes)
 
-    def largest_numbers(self) -> NDArray[np.float64]:
+    def largest_numbers(self, where: str) -> NDArray[np.float64]:
         """For each cell, its largest value that is a number, or NaN."""
-        numbers, codes = self.numbers()
+        numbers, codes = self.measures(where)
         largest = np.full(len(self.cells), np.nan)
         np.fmax.at(largest, codes, numbers)
         return largest
 
     def numbers(self) -> Numbers:
         """Each value of each cell as a number (NaN where it is none), and the code of its cell."""
-        if self._numbers is None:
-            numbers = np.array(list(map(_number_of, chain.from_iterable(self.cells))), np.float64)
-            self._numbers = numbers, np.arange(len(self.cells)).repeat(self._widths())
+        self._numbers = self._numbers or self._read_as(number_of)
         return self._numbers
+
+    def measures(self, where: str, as_instants: bool = False) -> Numbers:
+        """The numbers, or the same for instants. An item's value that is none is refused, unless it says "unknown"."""
+        if as_instants:
+            self._instants = self._instants or self._read_as(instant_of)
+        measures, codes = (as_instants and self._instants) or self.numbers()
+        unread = np.isnan(measures)
+        if unread.any() and (unread := unread & np.isin(codes, self.codes)).any():
+            for value in compress(chain.from_iterable(self.cells), unread.tolist()):
+                if not stands_for_no_value(value):
+                    kind = "an ISO date or instant" if as_instants else "a number"
+                    raise InvalidRequestError(f"{where} has the value {quoted(value)}, which is not {kind}")
+        return measures, codes
 
     def cells_at(self, items: Positions) -> list[Cell]:
         return [self.cells[code] for code in self.codes.take(items).tolist()]
@@ -155,7 +186,7 @@ class Column:
         codes = self.codes.take(items) * (items >= 0)
         if len(self.cells) <= len(codes):
             taken = Column(codes, self.cells)
-            taken._holders = self.holders
+            taken._holders, taken._numbers = self.holders, self._numbers
             return taken
         own_codes = np.arange(1, len(codes) + 1, dtype=np.int32) * (codes != 0)
         return Column(own_codes, [(), *map(self.cells.__getitem__, codes.tolist())])
@@ -166,6 +197,21 @@ class Column:
             return other
         filled = np.where(other.codes, other.codes + len(self.cells), 0)
         return Column(np.where(self.codes, self.codes, filled), [*self.cells, *other.cells])
+
+    def joined(self, other: "Column") -> "Column":
+        """Each item with its values from both columns."""
+        if not (self.codes.any() and other.codes.any()):
+            return self.over(other)
+        pairs = np.append(0, self.codes.astype(np.int64) * len(other.cells) + other.codes)
+        pairs, codes = np.unique(pairs, return_inverse=True)
+        both = zip(*(part.tolist() for part in np.divmod(pairs, len(other.cells))), strict=True)
+        return Column(
+            codes[1:].astype(np.int32), [cell_of(self.cells[own] + other.cells[theirs]) for own, theirs in both]
+        )
+
+    def _read_as(self, read: Callable[[str], float]) -> Numbers:
+        values = np.array(list(map(read, chain.from_iterable(self.cells))), np.float64)
+        return values, np.arange(len(self.cells)).repeat(self._widths())
 
     def _find_holders(self) -> dict[str, list[int]]:
         holders: dict[str, list[int]] = {}
@@ -188,10 +234,13 @@ class LazyColumns(Mapping[str, Column]):
         self._build = build
         self._built: dict[str, Column | None] = {}
 
-    def __getitem__(self, name: str) -> Column:
+    def get(self, name: str, default: Any = None) -> Any:
         if name not in self._built:
             self._built[name] = self._build(name)
-        column = self._built[name]
+        return self._built[name] or default
+
+    def __getitem__(self, name: str) -> Column:
+        column: Column | None = self.get(name)
         if column is None:
             raise KeyError(name)
         return column
@@ -212,10 +261,3 @@ def _as_array(codes: Sequence[int], largest: int) -> NDArray[np.int32]:
     if largest < 256:
         return np.frombuffer(bytearray(codes), np.uint8).astype(np.int32)
     return np.frombuffer(struct.pack(f"{len(codes)}i", *codes), np.int32)
-
-
-def _number_of(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return math.nan

@@ -1,5 +1,6 @@
 """The ways to define a group."""
 
+from collections.abc import Mapping
 from functools import reduce
 from typing import Annotated, Any, Self
 
@@ -9,6 +10,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 
 from fairslate.domain.items import ItemId, Scalar
 from fairslate.domain.schema import Name, Names, Schema
+from fairslate.domain.values import IsoInstant, instant_of
 
 
 class ItemsGroup(Schema):
@@ -24,24 +26,75 @@ class ValuesGroup(Schema):
     values: Annotated[list[Scalar], Field(fail_fast=True)] = Field(alias="in")
 
 
-class RangeGroup(Schema):
-    """The items whose attribute is a number within every bound given."""
+Bound = Annotated[
+    Annotated[float, Tag("AsNumber")] | Annotated[IsoInstant, Tag("AsDate")],
+    Discriminator(lambda bound: "AsDate" if isinstance(bound, str) else "AsNumber"),
+]
 
-    attribute: Name
-    gt: float | None = None
-    gte: float | None = None
-    lt: float | None = None
-    lte: float | None = None
+
+class _Bounds(Schema):
+    gt: Any = None
+    gte: Any = None
+    lt: Any = None
+    lte: Any = None
 
     @model_validator(mode="after")
     def _has_a_bound(self) -> Self:
-        if self.gt is self.gte is self.lt is self.lte is None:
-            raise ValueError("an attribute needs one of in, gt, gte, lt, lte and top_fraction")
+        kinds = {isinstance(bound, str) for bound in (self.gt, self.gte, self.lt, self.lte) if bound is not None}
+        if len(kinds) > 1:
+            raise ValueError("its bounds mix dates and numbers")
+        if not kinds:
+            others = "in, within_days, top_fraction, " if isinstance(self, RangeGroup) else ""
+            raise ValueError(f"it needs one of {others}gt, gte, lt and lte")
         return self
 
     def contains(self, numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
         bounds = ((np.greater, self.gt), (np.greater_equal, self.gte), (np.less, self.lt), (np.less_equal, self.lte))
-        return reduce(np.logical_and, (compare(numbers, bound) for compare, bound in bounds if bound is not None))
+        given = [(compare, bound) for compare, bound in bounds if bound is not None]
+        within = (compare(numbers, instant_of(bound) if isinstance(bound, str) else bound) for compare, bound in given)
+        return reduce(np.logical_and, within)
+
+
+class NumberRange(_Bounds):
+    """The numbers within every bound given."""
+
+    gt: float | None = Field(None, description="Above this.")
+    gte: float | None = Field(None, description="This or above.")
+    lt: float | None = Field(None, description="Below this.")
+    lte: float | None = Field(None, description="This or below.")
+
+
+class RangeGroup(_Bounds):
+    """The items whose attribute is within every bound given. Bounds are numbers, or ISO dates and instants."""
+
+    attribute: Name
+    gt: Bound | None = Field(None, description="Above, or after, this.")
+    gte: Bound | None = Field(None, description="This or above.")
+    lt: Bound | None = Field(None, description="Below, or before, this.")
+    lte: Bound | None = Field(None, description="This or below.")
+
+    @property
+    def is_of_dates(self) -> bool:
+        return any(isinstance(bound, str) for bound in (self.gt, self.gte, self.lt, self.lte))
+
+
+class RecentGroup(Schema):
+    """The items whose attribute is an ISO date or instant in the days up to the request's `time`."""
+
+    attribute: Name
+    within_days: float = Field(ge=0, le=1e6, description="How many days back.")
+
+
+class ScoreGroup(Schema):
+    """The candidates whose own score, before boosts, is in a range."""
+
+    score: NumberRange = Field(description="The range of scores.")
+
+
+class RankGroup(Schema):
+    """The candidates whose place by score, from 1 and before boosts, is in a range."""
+
+    original_rank: NumberRange = Field(description="The range of places.")
 
 
 class TopFractionGroup(Schema):
@@ -73,6 +126,9 @@ _TELLING_FIELDS = {
     "items": ItemsGroup,
     "in": ValuesGroup,
     "top_fraction": TopFractionGroup,
+    "within_days": RecentGroup,
+    "score": ScoreGroup,
+    "original_rank": RankGroup,
     "not": NotGroup,
     "any": AnyGroup,
     "all": AllGroup,
@@ -91,15 +147,19 @@ GroupDefinition = Annotated[
     | Annotated[ValuesGroup, Tag("ValuesGroup")]
     | Annotated[RangeGroup, Tag("RangeGroup")]
     | Annotated[TopFractionGroup, Tag("TopFractionGroup")]
+    | Annotated[RecentGroup, Tag("RecentGroup")]
+    | Annotated[ScoreGroup, Tag("ScoreGroup")]
+    | Annotated[RankGroup, Tag("RankGroup")]
     | Annotated[NotGroup, Tag("NotGroup")]
     | Annotated[AnyGroup, Tag("AnyGroup")]
     | Annotated[AllGroup, Tag("AllGroup")],
     Discriminator(
         _kind_of,
         custom_error_type="group_definition",
-        custom_error_message="a group is defined by an object with items, attribute, not, any or all",
+        custom_error_message="a group is an object with items, attribute, score, original_rank, not, any or all",
     ),
 ]
+Definitions = Mapping[str, GroupDefinition]
 
 
 def parts_of(definition: GroupDefinition) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairslate.domain.columns import Column, LazyColumns, Positions
+from fairslate.domain.errors import quoted
 
 ItemId = str | int
 Scalar = str | int | float | bool
@@ -65,14 +66,14 @@ class ItemTable:
         return ItemTable(ids, self.labels.take(rows), LazyColumns(self.attributes.keys, build))
 
     def over(self, other: "ItemTable") -> "ItemTable":
-        """The same items, with `other` supplying the labels and attributes that this table lacks."""
+        """The same items, with the labels of both tables, and `other` supplying the attributes that this one lacks."""
 
         def build(name: str) -> Column | None:
             own, supplied = self.attributes.get(name), other.attributes.get(name)
             return own.over(supplied) if own and supplied else own or supplied
 
         attributes = LazyColumns(lambda: chain(self.attributes, other.attributes), build)
-        return ItemTable(self.ids, self.labels.over(other.labels), attributes)
+        return ItemTable(self.ids, self.labels.joined(other.labels), attributes)
 
     def values_of(self, attribute: str) -> list[str]:
         """The attribute's values in use, sorted, and remembered because a collection is asked again and again."""
@@ -97,7 +98,7 @@ class ItemTable:
 
     def _find_top_rows(self, attribute: str, numerator: int, denominator: int) -> NDArray[np.bool_]:
         column = self.attributes[attribute]
-        numbers = column.largest_numbers().take(column.codes)
+        numbers = column.largest_numbers(f"top_fraction: the attribute {quoted(attribute)}").take(column.codes)
         present = np.sort(numbers[~np.isnan(numbers)])
         size = len(present) * numerator // denominator
         if not size:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from fairslate.domain.errors import InvalidRequestError, quoted
 from fairslate.domain.items import ItemId
@@ -16,6 +16,15 @@ SLACK = 1e-9  # of the total exposure: by this much an exposure rule may be miss
 Alpha = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[int, Field(ge=0, le=10**9)]
 Rank = Annotated[int, Field(ge=1, le=10**9)]
+
+
+def _in_order(ranks: list[int]) -> list[int]:
+    if ranks[0] > ranks[1]:
+        raise ValueError("the first rank comes after the last")
+    return ranks
+
+
+RankRange = Annotated[list[Rank], Field(min_length=2, max_length=2), AfterValidator(_in_order)]
 
 
 class ExposureFloor(NamedTuple):
@@ -89,6 +98,10 @@ class Rule(Schema):
         """The groups and ids that it keeps off a page which ends at that rank."""
         return None
 
+    def covered(self, k: int) -> range:
+        """The ranks that it is about in a list of k, counted from zero."""
+        return range(k)
+
     def single_parts(self) -> list[Self]:
         """The same rule as one for each of its subjects."""
         return [self]
@@ -103,7 +116,16 @@ class Rule(Schema):
         return self.name_for(self.subjects()[0])
 
 
-class GroupRule(Rule):
+class RangedRule(Rule):
+    ranks: RankRange | None = Field(
+        None, description="The first and last rank that it covers, on this page. Shares are of their exposure."
+    )
+
+    def covered(self, k: int) -> range:
+        return range(k) if self.ranks is None else range(min(self.ranks[0] - 1, k), min(self.ranks[1], k))
+
+
+class GroupRule(RangedRule):
     groups: Names | None = Field(None, description="The rule holds for each of these groups.")
     by: Name | None = Field(None, description="In place of `groups`: one group for each value of this attribute.")
 
@@ -142,7 +164,7 @@ class MinimumExposure(GroupRule):
         return ExposureFloor(self.alpha, self.groups, [])
 
 
-class RelativeExposure(Rule):
+class RelativeExposure(RangedRule):
     """Each protected group gets at least `alpha` times the exposure of each non-protected group."""
 
     idle_alpha = 0.0
@@ -197,7 +219,12 @@ class Count(GroupRule):
             raise ValueError("give min, max or both")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError(f"min {self.min} is above max {self.max}")
+        if self.top is not None and self.ranks is not None and self.top < self.ranks[0]:
+            raise ValueError(f"top {self.top} ends before its ranks begin")
         return self
+
+    def covered(self, k: int) -> range:
+        return super().covered(min(self.top or k, k))
 
     @property
     def is_floor(self) -> bool:
@@ -243,7 +270,7 @@ class Pin(Rule):
         return ([], [self.id]) if self.rank > last_rank else None
 
 
-class Exclude(Rule):
+class Exclude(RangedRule):
     """No item of these groups, or with these ids, appears. Never relaxed."""
 
     is_floor: ClassVar[bool] = False
@@ -265,8 +292,8 @@ class Exclude(Rule):
     def subjects(self) -> Sequence[object]:
         return [None]
 
-    def withheld(self, last_rank: float) -> tuple[Sequence[str], Sequence[ItemId]]:
-        return self.group_names, self.ids or []
+    def withheld(self, last_rank: float) -> tuple[Sequence[str], Sequence[ItemId]] | None:
+        return None if self.ranks else (self.group_names, self.ids or [])
 
 
 Constraint = Annotated[

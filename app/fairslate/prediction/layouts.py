@@ -1,5 +1,6 @@
 """Groupings are laid out once for a version of a collection, and then serve every query."""
 
+import time
 from collections.abc import Hashable, Sequence
 from hashlib import blake2b
 from weakref import WeakKeyDictionary
@@ -7,8 +8,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fairslate.catalog.collection import Collection
-from fairslate.domain.errors import quoted
-from fairslate.domain.groups import Definitions, Groups
+from fairslate.domain.definitions import Definitions, RecentGroup
+from fairslate.domain.errors import InvalidRequestError, listing, quoted
+from fairslate.domain.groups import Groups
 from fairslate.domain.limits import Limits
 from fairslate.prediction.grouping import Grouping, by_values, of_members
 
@@ -64,13 +66,18 @@ class Layouts:
     def _values(self, attribute: str) -> list[str | None]:
         """The values in use, and None if some items have none."""
         column = self._resolver().column(attribute)
+        if attribute not in self.collection.table.attributes:
+            known = listing(self.collection.table.attributes)
+            raise InvalidRequestError(f"by: no item has the attribute {quoted(attribute)}; there are: {known}")
         is_empty = np.array([not cell for cell in column.cells])
         blank = (is_empty.take(column.codes) & self.collection.live).any()
         return [*self.collection.table.values_of(attribute), *([None] if blank else [])]
 
     def _key(self, names: list[str]) -> bytes:
-        """A digest, as definitions may list a million ids."""
-        return blake2b(repr((list(dict.fromkeys(names)), self._definitions)).encode()).digest()
+        """A digest, as definitions may list a million ids. Groups by recency are laid out anew each minute."""
+        definitions = [*self._definitions.values(), *self.collection.groups.values()]
+        minute = time.time() // 60 if any(isinstance(each, RecentGroup) for each in definitions) else 0
+        return blake2b(repr((list(dict.fromkeys(names)), self._definitions, minute)).encode()).digest()
 
     def _resolver(self) -> Groups:
         table = self.collection.table

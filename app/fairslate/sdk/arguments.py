@@ -38,6 +38,10 @@ class RerankFields(_RuleFields, total=False):
     effort: float
     timeout_ms: float
     explain: bool
+    boosts: Mapping[str, float]
+    max_loss: float
+    time: str | date
+    dry_run: bool
 
 
 class FrontierFields(RerankFields, total=False):

@@ -107,6 +107,11 @@ def get_collection(name: str) -> "Call[CollectionResponse]":
     return Call("GET", _path("collections", name))
 
 
+def get_item(name: str, item_id: str | int) -> Call[dict[str, Any]]:
+    escaped = quote(str(item_id), safe="").replace(".", "%2E")  # or ".." would be a step up the path
+    return Call("GET", f"{_path('collections', name)}/items/{escaped}")
+
+
 def list_collections() -> "Call[CollectionsResponse]":
     return Call("GET", "/collections")
 

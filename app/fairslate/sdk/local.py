@@ -26,7 +26,7 @@ from fairslate.service import audit as audit_service
 from fairslate.service import frontier as frontier_service
 from fairslate.service import rerank as rerank_service
 from fairslate.service.runtime import Runtime, warm_runtime
-from fairslate.wire.bodies import decode_frontier, decode_options, decode_rerank
+from fairslate.wire.bodies import decode_audit, decode_frontier, decode_options, decode_rerank
 from fairslate.wire.collections import Upload, UploadOptions, decoded_items
 from fairslate.wire.decoding import validated
 from fairslate.wire.prediction import PredictResponse, decode_prediction
@@ -101,7 +101,7 @@ def audit(
     **fields: Unpack[RerankFields],
 ) -> AuditResponse:
     """Report on the candidates in the order given, without solving."""
-    request = _request(candidates, fields, limits)
+    request = decode_audit(encode_fields(fields, candidates=candidates), limits)
     return finish(audit_service.audit(request, warm_runtime(limits), _snapshot(collection)))
 
 

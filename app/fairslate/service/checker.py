@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from math import fsum
 from typing import assert_never
 
 import numpy as np
@@ -24,6 +25,7 @@ from fairslate.service.tally import Tally
 from fairslate.wire.responses import ConstraintReport
 
 Verdicts = Iterator[ConstraintReport]
+Ranged = MinimumExposure | RelativeExposure | MaximumExposure | Count | Spacing | Exclude
 
 
 def check(tally: Tally, *, relaxed: bool = False) -> list[list[ConstraintReport]]:
@@ -55,6 +57,21 @@ def judge(tally: Tally) -> list[ConstraintReport]:
     return reports
 
 
+def judge_loss(tally: Tally, reference: Tally, ideal: Tally) -> ConstraintReport:
+    """`max_loss`, against the best list without floors and boosts, as a share of the `ideal` list's utility."""
+    scores, most = tally.plan.scores, tally.plan.options.max_loss or 0.0
+    terms = (scores[reference.places] - scores[tally.places]) * tally.weights
+    lost, utility = max(fsum(terms), 0.0), abs(fsum(scores[ideal.places] * tally.weights))
+    holds = lost <= most * utility * (1 + SLACK) + SLACK * fsum(np.abs(terms))
+    share = lost / utility if utility else None
+    return {"name": "max_loss", "type": "max_loss", "required": most, "achieved": share, "satisfied": holds}
+
+
+def check_loss(tally: Tally, reference: Tally, ideal: Tally) -> None:
+    if not judge_loss(tally, reference, ideal)["satisfied"]:
+        raise _withheld("max_loss")
+
+
 def is_missed(report: ConstraintReport) -> bool:
     return not report["satisfied"] and "skipped" not in report
 
@@ -64,6 +81,25 @@ def _withheld(rule: str) -> FairslateError:
 
 
 def _verdicts(rule: Constraint, tally: Tally) -> Verdicts:
+    if rule.type == "pin":
+        return _pin(rule, tally)
+    if rule.ranks:
+        return _within_ranks(rule, Tally(tally.plan, tally.places, range(rule.ranks[0] - 1, rule.ranks[1])))
+    return _by_type(rule, tally)
+
+
+def _within_ranks(rule: Ranged, tally: Tally) -> Verdicts:
+    """A share of ranks that the list does not reach is a share of nothing."""
+    first, last = rule.ranks or (1, len(tally.places))
+    for report in _by_type(rule, tally):
+        report["ranks"] = [first, last]
+        if first > len(tally.places) and (rule.type == "ME" or rule.type == "RE") and rule.alpha:
+            report.pop("shortfall", None)
+            _mark_skipped(report)
+        yield report
+
+
+def _by_type(rule: Ranged, tally: Tally) -> Verdicts:
     match rule.type:
         case "ME":
             return _minimum_exposure(rule, tally)
@@ -75,8 +111,6 @@ def _verdicts(rule: Constraint, tally: Tally) -> Verdicts:
             return _count(rule, tally)
         case "spacing":
             return _spacing(rule, tally)
-        case "pin":
-            return _pin(rule, tally)
         case "exclude":
             return _exclude(rule, tally)
     assert_never(rule)
@@ -96,7 +130,7 @@ def _minimum_exposure(rule: MinimumExposure, tally: Tally) -> Verdicts:
 def _relative_exposure(rule: RelativeExposure, tally: Tally) -> Verdicts:
     for protected in rule.protected:
         for other in rule.non_protected:
-            own, theirs = tally.exposure(tally.ranks(protected)), tally.exposure(tally.ranks(other))
+            own, theirs = tally.exposure(tally.ranks(protected)), tally.exposure(tally.ranks(other, capped=True))
             report = _report(rule, f"{protected}/{other}", rule.alpha, own / theirs if theirs else None, protected)
             report["non_protected"] = other
             if rule.alpha and not own and not tally.plan.size(protected):
@@ -120,8 +154,8 @@ def _count(rule: Count, tally: Tally) -> Verdicts:
     if rule.min:
         for group, ranks, present in _floored(rule, tally):
             count = bisect_left(ranks, top)
-            if rule.groups and rule.max is not None and count > rule.max:
-                yield _at_most(rule, group, rule.max, count, group)
+            if rule.groups and rule.max is not None and (held := bisect_left(tally.ranks(group, True), top)) > rule.max:
+                yield _at_most(rule, group, rule.max, held, group)
                 continue
             report = _report(rule, group, rule.min, count, group)
             if not present:
@@ -137,7 +171,7 @@ def _count(rule: Count, tally: Tally) -> Verdicts:
 
 
 def _spacing(rule: Spacing, tally: Tally) -> Verdicts:
-    earlier = _earlier_ranks(rule, tally) if tally.plan.shown else {}
+    earlier = _earlier_ranks(rule, tally) if tally.plan.shown and not rule.ranks else {}
     for subject, groups in _capped(rule, tally):
         most, fullest = 0, None
         for group, ranks in groups.items():
@@ -155,7 +189,7 @@ def _earlier_ranks(rule: Spacing, tally: Tally) -> dict[str, list[int]]:
     before = tally.plan.earlier
     size = len(before.table)
     if rule.by is None:
-        return {group: (before.members(group).nonzero()[0] - size).tolist() for group in rule.groups or ()}
+        return {group: (before.capped(group).nonzero()[0] - size).tolist() for group in rule.groups or ()}
     ranks: dict[str, list[int]] = {}
     for rank, cell in enumerate(before.column(rule.by).cells_at(np.arange(size)), -size):
         for value in cell:
@@ -178,9 +212,9 @@ def _pin(rule: Pin, tally: Tally) -> Verdicts:
 
 
 def _exclude(rule: Exclude, tally: Tally) -> Verdicts:
-    ranks = {rank for group in rule.groups or () for rank in tally.ranks(group)}
+    ranks = {rank for group in rule.groups or () for rank in tally.ranks(group, capped=True)}
     ranks.update(rank for item_id in rule.ids or () if (rank := tally.ranks_of_ids.get(str(item_id), -1)) >= 0)
-    yield _at_most(rule, None, 0, len(ranks))
+    yield _at_most(rule, None, 0, sum(tally.covered is None or rank in tally.covered for rank in ranks))
 
 
 def _shown_again(tally: Tally) -> int:
@@ -202,7 +236,7 @@ def _floored(rule: GroupRule, tally: Tally) -> Iterator[tuple[str, list[int], bo
 def _capped(rule: GroupRule, tally: Tally) -> Iterator[tuple[str, dict[str, list[int]]]]:
     """The subject of each entry of a cap's report, and the ranks of the groups that the entry covers."""
     for group in rule.groups or ():
-        yield group, {group: tally.ranks(group)}
+        yield group, {group: tally.ranks(group, capped=True)}
     if rule.by is not None:
         yield rule.by, tally.ranks_by(rule.by)
 

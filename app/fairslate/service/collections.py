@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from fairslate.domain.columns import folded
 from fairslate.domain.errors import InvalidRequestError, NotFoundError
 from fairslate.domain.groups import Groups
+from fairslate.domain.items import StoredItem
 from fairslate.domain.limits import Limits
 from fairslate.domain.preconditions import ALWAYS, Precondition
 from fairslate.service.runtime import Runtime
@@ -37,6 +38,10 @@ def delete_items(name: str, request: Deletion, runtime: Runtime, precondition: P
 
 def delete_collection(name: str, runtime: Runtime, precondition: Precondition = ALWAYS) -> None:
     _stored(name, runtime).delete(name, precondition)
+
+
+def get_item(name: str, item_id: str, runtime: Runtime) -> StoredItem:
+    return _stored(name, runtime).item(name, item_id)
 
 
 def describe_collection(name: str, runtime: Runtime) -> CollectionResponse:
@@ -112,6 +117,8 @@ def _similar(values: Iterable[str], prefix: str) -> list[list[str]]:
     return sorted(map(sorted, alike.values()))
 
 
-def _size_of(group: str, collection: "Collection") -> int:
-    """A resolver for each group, because one would keep a mask of the whole collection for every group."""
-    return int(Groups(collection.table, {}, collection.table, collection.groups).members(group).sum())
+def _size_of(group: str, collection: "Collection") -> int | None:
+    """None for a group by score. A resolver for each group, as one would keep a mask for every group."""
+    groups = Groups(collection.table, {}, collection.table, collection.groups)
+    size = int(groups.members(group).sum())
+    return None if groups.unscored else size

@@ -67,8 +67,13 @@ def frontier(
             )
             if (outcome := (yield from attempt.solve())).ranking is None:
                 point.failures[outcome.status] += 1
+                continue
+            is_guarded = plan.options.max_loss is not None
+            checked = (yield from attempt.guarded(attempt.answer)) if is_guarded else attempt.checked(attempt.answer)
+            if checked.response["status"] == "relaxed":
+                point.failures[Status.INFEASIBLE] += 1
             else:
-                point.add(attempt.checked(attempt.answer).response)
+                point.add(checked.response)
         limits.enforce("max_batch_entries", sum(len(point.shares) for point in points), "alphas x groups")
     return {
         "points": [point.summary() for point in points],

@@ -3,17 +3,21 @@
 from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fairslate.domain.boosts import Boosts, boost_of_each
 from fairslate.domain.candidates import LARGEST_SCORE, Candidates
 from fairslate.domain.columns import Column, Mask, Memberships, Positions
 from fairslate.domain.errors import InvalidRequestError
-from fairslate.domain.groups import Groups
+from fairslate.domain.groups import Groups, Scored
 from fairslate.domain.items import NO_ROW, ItemId, ItemTable
 from fairslate.domain.rules import Constraint
+from fairslate.domain.values import instant_of
 from fairslate.domain.weights import position_weights
+from fairslate.solver.problem import Floats
 from fairslate.wire.requests import Policy, RerankOptions
 
 if TYPE_CHECKING:
@@ -35,27 +39,44 @@ class Plan:
         self.weight_list: list[float] = self.weights.tolist()
         if isinstance(options.position_bias, list):
             _refuse_overflow(max(self.weight_list), candidates)
+        self.is_scored = candidates.is_scored
         self._carried = candidates.table()
         table, rows = self._joined(self._carried)
         self.unknown_ids = [] if rows is None else [self.ids[at] for at in (rows == NO_ROW).nonzero()[0].tolist()]
         stored, definitions = (None, None) if collection is None else (collection.table, collection.groups)
-        self.groups = Groups(table, options.groups, stored, definitions, rows)
-        self._take(options.constraints)
+        scored = Scored(self.scores) if self.is_scored else None
+        now = None if options.time is None else instant_of(options.time)
+        self.groups = Groups(table, options.groups, stored, definitions, rows, scored, now)
+        self._take(options.constraints, options.boosts)
 
-    def with_rules(self, rules: list[Constraint]) -> "Plan":
-        """The same page under other rules."""
+    def with_rules(self, rules: list[Constraint], boosts: Boosts | None = None) -> "Plan":
+        """The same page under other rules, and perhaps other boosts."""
         other = copy(self)
-        other._take(rules)
+        other._take(rules, self.boosts if boosts is None else boosts)
+        other._objective = self._objective if boosts is None else None
         return other
 
-    def _take(self, rules: list[Constraint]) -> None:
-        self.rules = rules
+    def _take(self, rules: list[Constraint], boosts: Boosts) -> None:
+        self.rules, self.boosts = rules, boosts
+        self._objective: Floats | None = None
         self.group_names = [name for rule in rules for name in rule.group_names] + list(self.options.groups)
         self.withholding = [rule for rule in rules if rule.withheld(len(self.shown) + self.k)]
         self._eligible: Mask | None = None
-        self._sizes: dict[str, int] = {}
+        self._sizes: dict[tuple[str, bool], int] = {}
         self._sizes_by: dict[str | None, dict[str, int]] = {}
         self._memberships: dict[str | None, Memberships] = {}
+
+    @property
+    def objective(self) -> Floats:
+        """The scores with their boosts."""
+        if self._objective is None:
+            self._objective = self.scores + boost_of_each(self.groups, self.boosts) if self.boosts else self.scores
+            if (
+                self.boosts
+                and not np.abs(self._objective).max(initial=0) * max(1, *self.weight_list) <= 2 * LARGEST_SCORE
+            ):
+                raise InvalidRequestError(f"boosts: with them, a score times its weight is beyond +-{LARGEST_SCORE}")
+        return self._objective
 
     @property
     def eligible(self) -> Mask | None:
@@ -65,16 +86,21 @@ class Plan:
             ids = [*self.shown, *(item_id for _, ids in withheld for item_id in ids)]
             self._eligible = ~self.groups.with_ids(ids) if ids else np.ones(len(self.ids), np.bool_)
             for name in [name for names, _ in withheld for name in names]:
-                self._eligible &= ~self.groups.members(name)
+                self._eligible &= ~self.groups.capped(name)
         return self._eligible
 
-    def size(self, group: str) -> int:
+    def members(self, group: str, capped: bool = False) -> Mask:
+        """For a limit on a group, more may count than for a floor."""
+        return self.groups.capped(group) if capped else self.groups.members(group)
+
+    def size(self, group: str, capped: bool = False) -> int:
         """How many of the group's candidates this page may show."""
-        size = self._sizes.get(group)
+        size = self._sizes.get((group, capped))
         if size is None:
-            members = self.groups.members(group)
-            size = int(np.count_nonzero(members if self.eligible is None else members & self.eligible))
-            self._sizes[group] = size
+            members, eligible = self.members(group, capped), self.eligible
+            size = self._sizes[group, capped] = int(
+                np.count_nonzero(members if eligible is None else members & eligible)
+            )
         return size
 
     def sizes_by(self, attribute: str | None) -> dict[str, int]:
@@ -100,8 +126,20 @@ class Plan:
     @cached_property
     def earlier(self) -> Groups:
         """The groups of the last items shown, as far back as any rule reaches."""
-        ids = self.shown[-max(rule.reach for rule in self.options.constraints) :]
-        return self.groups.for_items(*self._joined(self._carried.take(self._carried.rows_of(ids), ids)))
+        places = self._carried.rows_of(ids := self._looked_back_at())
+        return self.groups.for_items(*self._joined(self._carried.take(places, ids)), places)
+
+    def unknown_earlier_ids(self) -> list[ItemId]:
+        """Those of them that are neither stored nor sent again, so that no spacing can heed them."""
+        ids = self._looked_back_at()
+        unknown = self._carried.rows_of(ids) == NO_ROW
+        if self.collection is not None:
+            unknown &= self.collection.rows_of(ids) == NO_ROW
+        return list(compress(ids, unknown))
+
+    def _looked_back_at(self) -> Sequence[ItemId]:
+        reach = max([rule.reach for rule in self.options.constraints], default=0) - 1
+        return self.shown[-reach:] if reach > 0 else ()
 
     def _joined(self, carried: ItemTable) -> tuple[ItemTable, Positions | None]:
         """The items with what the collection knows of them, and their rows in it."""
@@ -112,5 +150,5 @@ class Plan:
 
 
 def _refuse_overflow(weight: float, candidates: Candidates) -> None:
-    if weight * float(np.abs(candidates.scores).max()) > LARGEST_SCORE:
+    if weight * float(np.abs(candidates.scores).max(initial=0)) > LARGEST_SCORE:
         raise InvalidRequestError(f"position_bias: {weight} x the largest score is above {LARGEST_SCORE}")

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from fairslate.domain.errors import InvalidRequestError, NotFoundError, quoted
+from fairslate.domain.groups import Groups
+from fairslate.domain.nesting import reached_from
 from fairslate.domain.preconditions import ALWAYS, Precondition
 from fairslate.service.runtime import Runtime
 from fairslate.wire.bodies import decode_policy, enforce_limits
@@ -15,6 +17,7 @@ from fairslate.wire.policies import ListedPolicy, PoliciesResponse, PolicyRespon
 from fairslate.wire.requests import Policy, RerankOptions
 
 if TYPE_CHECKING:
+    from fairslate.catalog.collection import Collection
     from fairslate.catalog.stored_policies import StoredPolicy
 
 _FIXED_BY_POLICY = ("position_bias", "collection")
@@ -26,7 +29,7 @@ def put_policy(name: str, body: bytes, runtime: Runtime, precondition: Precondit
     refuse_bulk(body, runtime.limits)
     fields = {field: value for field, value in _envelope.fields(body).items() if field in Policy.model_fields}
     stored = msgspec.json.encode(fields)
-    decode_policy(stored, runtime.limits)
+    _refuse_slips(decode_policy(stored, runtime.limits), runtime)
     return _describe(runtime.catalog_for("policy", name).policies.put(name, stored, precondition))
 
 
@@ -70,8 +73,35 @@ def over_policy(options: RerankOptions, policy: RerankOptions, version: int | No
             raise _redefined(f"groups.{name}", definition.model_dump(exclude_unset=True), options.policy)
     given["groups"] = policy.groups | options.groups
     given["constraints"] = policy.constraints + options.constraints
-    given["policy_version"] = version
-    return policy.model_copy(update=given)
+    given["boosts"] = policy.boosts | options.boosts
+    return policy.model_copy(update={**given, "policy_version": version})
+
+
+def refuse_redefinitions(options: RerankOptions, policy: Policy, collection: "Collection") -> None:
+    """A request's definition may not hide what the collection says of a group on which the policy rests."""
+    table, stored = collection.table, collection.groups
+    reached = reached_from(_names_in(policy), {**stored, **policy.groups})
+    for name in [name for name in reached if name in options.groups and name not in policy.groups]:
+        is_value = name in table.labels.holders or ("=" in name and name.partition("=")[0] in table.attributes)
+        if stored[name] != options.groups[name] if name in stored else is_value:
+            raise InvalidRequestError(
+                f"groups.{name}: the rules of the policy {quoted(options.policy)} rest on this group of the collection "
+                f"{quoted(collection.name)}, so a request may not redefine it; give yours another name"
+            )
+
+
+def _names_in(policy: Policy) -> list[str]:
+    return [*(name for rule in policy.constraints for name in rule.group_names), *policy.boosts]
+
+
+def _refuse_slips(policy: Policy, runtime: Runtime) -> None:
+    """What every request under the policy would be refused for, as far as its collection tells."""
+    with suppress(NotFoundError):
+        if policy.collection is not None and (collection := runtime.collection(policy.collection)).size:
+            for name in [*_names_in(policy), *policy.groups]:  # each apart, as a resolver keeps all its masks
+                Groups(collection.table, policy.groups, collection.table, collection.groups).members(name)
+            for rule in policy.constraints:
+                Groups(collection.table, {}, collection.table).column(rule.attribute)
 
 
 @lru_cache(maxsize=1024)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from fairslate.catalog.collection import Collection
 from fairslate.catalog.index.analysis import DEFAULT_LANGUAGE
 from fairslate.domain.errors import InvalidRequestError
-from fairslate.domain.groups import refuse_cycles
 from fairslate.domain.items import StoredItem
+from fairslate.domain.nesting import refuse_cycles
 from fairslate.execution.work import Work, finish
-from fairslate.service.policies import with_policy
+from fairslate.service.policies import refuse_redefinitions, with_policy
 from fairslate.service.runtime import Runtime
 from fairslate.service.together import together
 from fairslate.wire.decoding import validated
@@ -19,7 +19,7 @@ from fairslate.wire.requests import RerankOptions
 if TYPE_CHECKING:
     from fairslate.prediction.retrieval import Retrieval
 
-_ANY_VALID_FIRST_PAGE: dict[str, Any] = {"max_gap": 1.0, "solver": "auto", "shown": []}
+_ANY_VALID_FIRST_PAGE: dict[str, Any] = {"max_gap": 1.0, "solver": "auto", "shown": [], "dry_run": True}
 
 
 def predict_exposure(
@@ -33,7 +33,8 @@ def predict_exposure(
         refuse_cycles(request.groups)
     sent = _final_list_fields(request)
     wants_outlook = request.constraints is not None or request.policy is not None
-    rules = with_policy(validated(RerankOptions, sent), runtime)[0] if wants_outlook else None
+    asked = validated(RerankOptions, sent) if wants_outlook else None
+    rules, policy = with_policy(asked, runtime) if asked else (None, None)
     if request.documents is not None:
         yield
         collection = Collection.of(request.documents, request.language or DEFAULT_LANGUAGE)
@@ -42,6 +43,9 @@ def predict_exposure(
         if not name:
             raise InvalidRequestError("give collection (the name of a stored one) or documents")
         collection = runtime.collection(name)
+    if asked and policy:
+        yield
+        refuse_redefinitions(asked, policy, collection)
 
     def judge(retrieval: "Retrieval", k: int, least_depth: int) -> Together:
         assert rules is not None

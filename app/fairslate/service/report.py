@@ -1,5 +1,6 @@
 """The part of an answer that describes a list."""
 
+from datetime import UTC, datetime
 from itertools import count
 from math import fsum
 from operator import mul
@@ -17,7 +18,7 @@ def report(tally: Tally, before: Tally, constraints: list[ConstraintReport]) -> 
     plan = tally.plan
     scores = plan.scores[tally.places]
     groups = _reported_groups(tally, before)
-    total, weight_at = tally.total or 1.0, tally.weights.__getitem__
+    total, total_before, weight_at = tally.total or 1.0, before.total or 1.0, plan.weight_list.__getitem__
     answer: Report = {
         "results": _results(tally, scores),
         "groups": {
@@ -26,7 +27,7 @@ def report(tally: Tally, before: Tally, constraints: list[ConstraintReport]) -> 
                 "count": len(ranks),
                 "exposure": (exposure := fsum(map(weight_at, ranks))),
                 "share": exposure / total,
-                "share_before": fsum(map(weight_at, ranks_before)) / total,
+                "share_before": fsum(map(weight_at, ranks_before)) / total_before,
             }
             for name, (candidates, ranks, ranks_before) in groups.items()
         },
@@ -40,6 +41,12 @@ def report(tally: Tally, before: Tally, constraints: list[ConstraintReport]) -> 
         answer["skipped"] = list(dict.fromkeys(skipped))
     if plan.collection is not None:
         answer["unknown_ids"] = plan.unknown_ids
+    if plan.shown and (earlier := plan.unknown_earlier_ids()):
+        answer["unknown_ids"] = plan.unknown_ids + earlier
+    if plan.groups.lookup.unmatched:
+        answer["unmatched"] = sorted(plan.groups.lookup.unmatched)
+    if plan.groups.now is not None:
+        answer["time"] = plan.options.time or datetime.fromtimestamp(plan.groups.now, UTC).isoformat()
     if plan.options.explain:
         answer["before"] = _results(before, plan.scores[before.places])
         _name_groups(answer["results"], {name: ranks for name, (_, ranks, _) in groups.items()})
@@ -95,7 +102,7 @@ def _reported_groups(tally: Tally, before: Tally) -> dict[str, tuple[int, list[i
     With `explain`, or when nothing names a group, also the labels in either list.
     """
     plan = tally.plan
-    names = plan.group_names
+    names = plan.group_names + list(plan.boosts) if plan.options.explain else plan.group_names
     columns: dict[str | None, list[str]] = {}
     for rule in plan.rules:
         if by := rule.attribute:

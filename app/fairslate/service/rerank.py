@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from fairslate.domain.errors import NoListError
 from fairslate.execution.work import Work
+from fairslate.service.explain import explain
 from fairslate.service.resolve import resolve
 from fairslate.service.run import budget_for, run
 from fairslate.service.runtime import Runtime
@@ -22,10 +23,14 @@ def rerank(request: RerankRequest, runtime: Runtime, collection: "Collection | N
     started = time.perf_counter()
     plan = yield from resolve(request, runtime, collection)
     take_sample(request, plan, runtime.samples)
+    budget, policy = budget_for(plan, runtime), None if plan.options.dry_run else plan.options.policy
     try:
-        response, verdicts = yield from run(plan, budget_for(plan, runtime), started)
+        checked = yield from run(plan, budget, started)
     except NoListError as error:
-        runtime.served.append(Served(error.code, policy=plan.options.policy))
+        runtime.served.append(Served(error.code, policy=policy))
         raise
-    runtime.served.append(served(plan, response, verdicts))
-    return response
+    if plan.options.explain:
+        yield from explain(plan, checked, budget)
+        checked.response["took_ms"] = (time.perf_counter() - started) * 1e3
+    runtime.served.append(served(plan, *checked))
+    return checked.response

@@ -9,7 +9,7 @@ from fairslate.domain.limits import Limits
 from fairslate.domain.rules import refuse_clashing_pins
 from fairslate.execution.work import Work
 from fairslate.service.plan import Plan
-from fairslate.service.policies import with_policy
+from fairslate.service.policies import refuse_redefinitions, with_policy
 from fairslate.service.runtime import Runtime
 from fairslate.wire.requests import RerankOptions, RerankRequest
 
@@ -29,12 +29,15 @@ def resolve(request: RerankRequest, runtime: Runtime, collection: "Collection | 
     uses = _uses(options) - collection.used if collection and collection.size > QUICK_ROWS else None
     if uses:
         yield
+    if policy and collection and request.options.groups:
+        refuse_redefinitions(request.options, policy, collection)
     plan = Plan(options, request.candidates, collection, policy)
     _refuse_misplaced_pins(plan)
     if _size_within(plan, runtime.limits) > QUICK_SIZE:
         yield
     for name in plan.group_names:
         plan.groups.members(name)
+    _ = plan.objective
     if collection and uses:
         collection.used = uses if len(collection.used) > MOST_USES else collection.used | uses
     return plan
@@ -42,7 +45,7 @@ def resolve(request: RerankRequest, runtime: Runtime, collection: "Collection | 
 
 def _uses(options: RerankOptions) -> set[Hashable]:
     """What decides which passes over the collection these options need."""
-    names = [name for rule in options.constraints for name in rule.group_names]
+    names = [name for rule in options.constraints for name in rule.group_names] + list(options.boosts)
     uses: set[Hashable] = {None, *[(rule.attribute, rule.is_floor) for rule in options.constraints]}
     for definition in options.groups.values():
         names += parts_of(definition)
@@ -71,7 +74,7 @@ def _size_within(plan: Plan, limits: Limits) -> int:
             constraints += len(plan.groups.values(by)) - 1
             limits.enforce("max_constraints", constraints, f"constraints, counting each value of {quoted(by)}")
     arrays = max(constraints, plan.groups.size_of(plan.group_names))
-    limits.enforce("max_problem_size", length * arrays, "candidates x constraints or groups")
+    limits.enforce("max_problem_size", length * max(arrays, len(plan.boosts)), "candidates x constraints or groups")
     limits.enforce("max_problem_work", length * k * constraints, "candidates x k x constraints")
     for by in {None, *[rule.attribute for rule in plan.rules]}:
         cells = plan.groups.column(by).cells
@@ -80,4 +83,4 @@ def _size_within(plan: Plan, limits: Limits) -> int:
             limits.enforce("max_problem_size", length * arrays, f"values of {by or 'groups'} x constraints")
         if values > limits.max_distinct_values:
             limits.enforce("max_distinct_values", len(set().union(*cells)), f"values of {by or 'groups'}")
-    return (length + len(plan.shown) + 50 * k) * (arrays + 10)
+    return (length + len(plan.shown) + len(plan.boosts) + 50 * k) * (arrays + 10)

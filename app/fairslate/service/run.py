@@ -8,8 +8,9 @@ from typing import NamedTuple, cast
 
 from fairslate.domain.errors import InfeasibleError, NoListError, UndecidedError, listing
 from fairslate.execution.work import Work, finish
-from fairslate.service.checker import check, is_missed
+from fairslate.service.checker import check, check_loss, is_missed
 from fairslate.service.compiler import Compiler
+from fairslate.service.guard import Guard
 from fairslate.service.plan import Plan
 from fairslate.service.report import add_versions, report
 from fairslate.service.runtime import Runtime
@@ -20,7 +21,7 @@ from fairslate.solver.problem import Outcome, Status
 from fairslate.solver.relax import relax
 from fairslate.solver.shorten import empty_list, solve_or_shorten
 from fairslate.solver.solve import solve
-from fairslate.solver.task import Task
+from fairslate.solver.task import Absent, Task
 from fairslate.wire.responses import ConstraintReport, RerankResponse
 
 _MOST_EXCLUSIONS_TRIED = 16
@@ -39,15 +40,17 @@ def budget_for(plan: Plan, runtime: Runtime) -> Budget:
 def run(plan: Plan, budget: Budget, started: float) -> Work[Checked]:
     """Raises `NoListError` if there is no list to give. `took_ms` counts from `started`."""
     attempt = Attempt(plan, budget, started)
-    if (yield from attempt.solve()).ranking is not None:
-        return attempt.checked(attempt.answer)
-    yield
-    relaxed = attempt.relaxed()
-    closest = None if relaxed.outcome.ranking is None else attempt.checked(relaxed)
+    is_solved = (yield from attempt.solve()).ranking is not None
+    if not is_solved:
+        yield
+    answer = attempt.answer if is_solved else attempt.relaxed()
+    if answer.outcome.ranking is None:
+        raise attempt.failure(answer, None)
+    checked = attempt.checked(answer) if plan.options.max_loss is None else (yield from attempt.guarded(answer))
     # Relaxing may come upon the valid list that the search missed.
-    if closest is not None and (plan.options.on_infeasible == "relax" or closest.response["status"] != "relaxed"):
-        return closest
-    raise attempt.failure(relaxed, closest.response if closest else None)
+    if is_solved or plan.options.on_infeasible == "relax" or checked.response["status"] != "relaxed":
+        return checked
+    raise attempt.failure(answer, checked.response)
 
 
 class Attempt:
@@ -88,6 +91,31 @@ class Attempt:
             self.task = self._task_at(len(hard.weights))
         return found if found.outcome.ranking is None else relax(self._task_at(len(hard.weights)), self.budget)
 
+    def guarded(self, answer: Solved) -> Work[Checked]:
+        """The same as `checked`, for the list that `max_loss` leaves of it."""
+        assert answer.outcome.ranking is not None
+        if not len(answer.outcome.ranking):
+            return self.checked(answer)
+        task = self._task_at(len(answer.outcome.ranking))
+        guard = Guard(self.compiler, task, self.budget)
+        ideal = guard.limit.reference
+        answer, all_hold = yield from guard.within(answer, answer is self.answer)
+        if answer.outcome.ranking is None:
+            raise UndecidedError(
+                "the time ran out before a list within max_loss was found", conflict=None, closest=None
+            )
+        if all_hold:
+            self.answer = answer
+        check_loss(
+            *(
+                Tally(self.plan, self.compiler.places(each))
+                for each in (answer.outcome.ranking, guard.limit.reference, ideal)
+            )
+        )
+        checked = self.checked(answer)
+        checked.response["gave_way"] = guard.gave_way
+        return checked
+
     def checked(self, answer: Solved) -> Checked:
         """Check and describe the list of the attempt's own answer, or of a relaxed one."""
         outcome, is_own = answer.outcome, answer is self.answer
@@ -95,19 +123,20 @@ class Attempt:
         tally = Tally(self.plan, self.compiler.places(outcome.ranking))
         verdicts = check(tally, relaxed=not is_own)
         constraints = [entry for entries in verdicts for entry in entries]
-        before = Tally(self.plan, self.compiler.unconstrained(self._task_at(len(tally.places))))
+        task = self._task_at(len(tally.places))
+        before = Tally(self.plan, self.compiler.unconstrained(self.compiler.unboosted(task)))
         changed = before.place_list != tally.place_list
         described = report(tally, before if changed else tally, constraints)
 
         status, bound, gap = "relaxed", None, None
         if is_own or not any(map(is_missed, constraints)):
             if not is_own:
-                outcome = self._with_first_bound(outcome, tally, before)
+                outcome = self._with_first_bound(outcome, tally, task)
             gap = max(outcome.gap, 0.0)
             status = "optimal" if gap <= self.plan.options.max_gap else "feasible"
-            bound = described["utility"]
-            if gap:
-                bound = max(bound, described["unconstrained_utility"] - outcome.least_loss)
+            if not self.plan.boosts:  # with them, the proof is about other scores than the utility's
+                bound = described["utility"]
+                bound = max(bound, described["unconstrained_utility"] - outcome.least_loss) if gap else bound
         clock = self.answer.outcome.stopped_by == "clock"
         response = {
             "status": status,
@@ -133,10 +162,17 @@ class Attempt:
             )
         task = _hard_part(self.task) if hard_ones_fail else self.task
         names = conflict(task, self.budget) if self.compiler.k else [task.requirements[0].name]
+        absent = [each.name for each in task.requirements if isinstance(each, Absent) and each.name in names]
+        advice = (
+            f'; this page has no candidate for {listing(absent)}, which "if_absent": "skip" would allow'
+            if absent
+            else ""
+        )
         names = list(dict.fromkeys(names + self._exclusions_to_blame(names)))
         return InfeasibleError(
             f"no list of {len(task.weights)} meets {'these constraints together' if names[1:] else 'this constraint'}: "
-            + listing(names),
+            + listing(names)
+            + advice,
             conflict=names,
             closest=closest,
             **add_versions({}, self.plan),
@@ -145,9 +181,9 @@ class Attempt:
     def _task_at(self, length: int) -> Task:
         return self.task if length == len(self.task.weights) else self.compiler.task(length)
 
-    def _with_first_bound(self, outcome: Outcome, tally: Tally, before: Tally) -> Outcome:
+    def _with_first_bound(self, outcome: Outcome, tally: Tally, task: Task) -> Outcome:
         """A relaxed list that meets everything is judged by the bound of the problem as it was sent."""
-        lost = self.plan.scores[before.places] - self.plan.scores[tally.places]
+        lost = self.plan.objective[self.compiler.unconstrained(task)] - self.plan.objective[tally.places]
         loss, first = fsum(map(mul, tally.weights, lost.tolist())), self.answer.outcome
         least_loss = first.least_loss if first.status is Status.UNDECIDED else 0.0
         return Outcome(Status.FEASIBLE, outcome.ranking, loss, min(least_loss, loss), "effort")

@@ -20,7 +20,7 @@ class Served(NamedTuple):
 
 def served(plan: Plan, response: RerankResponse, verdicts: Sequence[list[ConstraintReport]]) -> Served:
     """`verdicts` are the checker's, rule by rule."""
-    if (policy := plan.policy) is None:
+    if (policy := plan.policy) is None or plan.options.dry_run:
         return Served(response["status"], response["solver"])
     own = {*policy.groups, *(name for rule in policy.constraints for name in rule.group_names)}
     if plan.collection is not None and policy.collection is not None:

@@ -9,21 +9,25 @@ from fairslate.solver.problem import Indices
 
 
 class Tally:
-    """`places` are the list's items, as places in the request. Ranks count from zero."""
+    """`places` are the list's items, as places in the request. Ranks count from zero. Only those `covered` count."""
 
-    def __init__(self, plan: Plan, places: Indices) -> None:
+    def __init__(self, plan: Plan, places: Indices, covered: range | None = None) -> None:
         self.plan = plan
         self.places = places
         self.place_list: list[int] = places.tolist()
         self.weights = plan.weight_list[: len(places)]
-        self.total = fsum(self.weights)
-        self._ranks: dict[str, list[int]] = {}
+        self.covered = covered
+        self.total = fsum(self.weights if covered is None else self.weights[covered.start : covered.stop])
+        self._ranks: dict[tuple[str, bool], list[int]] = {}
         self._ranks_by: dict[str | None, dict[str, list[int]]] = {}
 
-    def ranks(self, group: str) -> list[int]:
-        ranks = self._ranks.get(group)
+    def ranks(self, group: str, capped: bool = False) -> list[int]:
+        ranks = self._ranks.get((group, capped))
         if ranks is None:
-            ranks = self._ranks[group] = self.plan.groups.members(group)[self.places].nonzero()[0].tolist()
+            ranks = self.plan.members(group, capped)[self.places].nonzero()[0].tolist()
+            if self.covered is not None:
+                ranks = [rank for rank in ranks if rank in self.covered]
+            self._ranks[group, capped] = ranks
         return ranks
 
     def ranks_by(self, attribute: str | None) -> dict[str, list[int]]:
@@ -31,7 +35,7 @@ class Tally:
         if attribute not in self._ranks_by:
             ranks = self._ranks_by[attribute] = {}
             for rank, cell in enumerate(self.plan.groups.column(attribute).cells_at(self.places)):
-                for value in cell:
+                for value in cell if self.covered is None or rank in self.covered else ():
                     ranks.setdefault(value, []).append(rank)
         return self._ranks_by[attribute]
 

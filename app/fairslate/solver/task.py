@@ -15,6 +15,8 @@ from fairslate.solver.problem import FREE, Cap, Floats, Problem, Rows
 
 Mask = NDArray[np.bool_]
 
+_NO_ROWS = Rows(np.empty((0, 0)), np.empty((0, 0)), np.empty(0), np.empty(0))
+
 
 @dataclass(slots=True)
 class _Named:
@@ -88,6 +90,14 @@ class Task:
 
     def only(self, requirements: Sequence[Requirement]) -> "Task":
         return Task(self.scores, self.weights, requirements)
+
+    def pins_alone(self) -> Problem:
+        pins = np.empty(len(self.weights), np.int64)
+        pins.fill(FREE)
+        for each in self.requirements:
+            if type(each) is Placement:
+                pins[each.rank] = each.item
+        return Problem(self.scores, self.weights, _NO_ROWS, (), pins)
 
     def problem(self, allowed: Floats | None = None) -> Problem | None:
         """Return the problem, or None if an absent requirement has to hold.

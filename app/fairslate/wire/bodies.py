@@ -1,15 +1,15 @@
 """Decoders for the bodies of /rerank, its neighbours and policies."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import msgspec
 
-from fairslate.domain.candidates import Candidates, SentCandidates
+from fairslate.domain.candidates import AuditedCandidates, Candidates, SentCandidates
 from fairslate.domain.definitions import parts_of
 from fairslate.domain.errors import InvalidRequestError
-from fairslate.domain.groups import refuse_cycles
 from fairslate.domain.limits import Limits
+from fairslate.domain.nesting import refuse_cycles
 from fairslate.domain.rules import Rule, refuse_clashing_pins
 from fairslate.domain.weights import position_weights
 from fairslate.wire.decoding import Counted, Envelope, refuse_bulk, refuse_long_list, validated
@@ -43,6 +43,7 @@ _encode = msgspec.json.Encoder().encode
 _POLICY = Envelope(Policy)
 _OPTIONS = Envelope(RerankOptions)
 _RERANK = Envelope(RerankOptions, candidates=SentCandidates)
+_AUDIT = Envelope(RerankOptions, candidates=AuditedCandidates)
 _BATCH = Envelope(defaults=msgspec.Raw, requests=list[msgspec.Raw])
 _FRONTIER = Envelope(
     RerankOptions, Sweep, candidates=SentCandidates, defaults=msgspec.Raw, requests=list[msgspec.Raw] | None
@@ -50,11 +51,14 @@ _FRONTIER = Envelope(
 
 
 def decode_rerank(body: bytes, limits: Limits, defaults: Mapping[str, Any] | None = None) -> RerankRequest:
-    """Decode the body of /rerank or /audit."""
     fields = _fields(body, _RERANK, limits)
-    request = _request({**defaults, **fields} if defaults else fields, limits)
+    request = _request(_over(defaults, fields) if defaults else fields, limits)
     request.body, request.defaults = body, defaults
     return request
+
+
+def decode_audit(body: bytes, limits: Limits) -> RerankRequest:
+    return _request(_fields(body, _AUDIT, limits), limits, Candidates.of_audited)
 
 
 def decode_recorded(recorded: RecordedRequest, limits: Limits) -> RerankRequest:
@@ -75,7 +79,7 @@ def decode_frontier(body: bytes, limits: Limits) -> FrontierRequest:
     fields = _fields(body, _FRONTIER, limits)
     sweep = validated(Sweep, {name: fields.pop(name) for name in Sweep.model_fields if name in fields})
     sample = fields.pop("requests", None)
-    shared = _defaults(fields.pop("defaults", None), limits) | fields
+    shared = _over(_defaults(fields.pop("defaults", None), limits), fields)
     if sample is None:
         return FrontierRequest(sweep, [_request(shared, limits)])
     if not sample:
@@ -118,9 +122,9 @@ def enforce_limits(options: Policy, limits: Limits) -> None:
     if "timeout_ms" in options.model_fields_set:
         limits.enforce("max_timeout_ms", options.timeout_ms, "timeout_ms")
     enforce_constraint_limit(options.constraints, limits)
-    mentions = sum([len(rule.group_names) for rule in options.constraints])
+    mentions = len(options.boosts) + sum([len(rule.group_names) for rule in options.constraints])
     mentions += sum([len(parts_of(definition)) for definition in options.groups.values()])
-    limits.enforce("max_group_mentions", mentions, "group names in constraints and definitions")
+    limits.enforce("max_group_mentions", mentions, "group names in constraints, boosts and definitions")
 
 
 def enforce_constraint_limit(rules: Sequence[Rule], limits: Limits) -> None:
@@ -146,13 +150,21 @@ def _fields(body: bytes, envelope: Envelope, limits: Limits) -> dict[str, Any]:
     return envelope.fields(body)
 
 
-def _request(fields: dict[str, Any], limits: Limits) -> RerankRequest:
+def _over(defaults: Mapping[str, Any], fields: dict[str, Any]) -> dict[str, Any]:
+    """Generated clients send null, [] and {} by themselves, so those leave a default as it is."""
+    kept = {name for name in defaults.keys() & fields.keys() if name != "candidates" and fields[name] in (None, [], {})}
+    return {**defaults, **{name: value for name, value in fields.items() if name not in kept}}
+
+
+def _request(
+    fields: dict[str, Any], limits: Limits, read: Callable[[Any, Limits], Candidates] = Candidates.of
+) -> RerankRequest:
     if "candidates" not in fields:
         raise InvalidRequestError("candidates: this field is required")
     if fields.get("record"):
         raise InvalidRequestError("record: only a stored policy can ask for this")
     sent = fields.pop("candidates")
-    return RerankRequest(_options(fields, limits), Candidates.of(sent, limits))
+    return RerankRequest(_options(fields, limits), read(sent, limits))
 
 
 def _options(fields: dict[str, Any], limits: Limits) -> RerankOptions:
@@ -191,6 +203,7 @@ def refuse_long_fields(fields: dict[str, Any], limits: Limits) -> None:
     for field, limit in (
         ("constraints", "max_constraints"),
         ("groups", "max_group_definitions"),
+        ("boosts", "max_group_mentions"),
         ("shown", "max_candidates"),
     ):
         if field in fields and isinstance(fields[field], list | dict):

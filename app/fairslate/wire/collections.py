@@ -28,11 +28,16 @@ _NOT_AN_ITEM = re.compile(rb'\s*(\[|\{\s*($|"items"|"language"))')
 
 class UploadOptions(Schema):
     groups: dict[Name, GroupDefinition] = Field(default_factory=dict, description="Group definitions by name.")
-    language: Name | None = Field(None, description="A Snowball stemmer's name, or `none`. Default: `english`.")
+    language: Name | None = Field(
+        None, description="A Snowball stemmer's name, or `none`. Default: as before, or `english`."
+    )
 
 
 class UploadBody(UploadOptions):
     items: Annotated[Any, documented_as(list[StoredItem])]
+
+
+StoredItemResponse = Annotated[Any, documented_as(StoredItem)]
 
 
 class Deletion(Schema):

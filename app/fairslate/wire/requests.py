@@ -7,11 +7,12 @@ from typing import Annotated, Any, Literal
 import msgspec
 from pydantic import Field
 
-from fairslate.domain.candidates import Candidates, SentCandidates
+from fairslate.domain.candidates import AuditedCandidates, Candidates, SentCandidates
 from fairslate.domain.definitions import GroupDefinition
 from fairslate.domain.items import ItemId
 from fairslate.domain.rules import Alpha, Constraint, Rank
 from fairslate.domain.schema import Name, Names, Schema, documented_as
+from fairslate.domain.values import IsoInstant
 from fairslate.domain.weights import PositionBias
 
 
@@ -22,6 +23,12 @@ class Policy(Schema):
     allow_short: bool = Field(False, description="Return a shorter list when caps cannot fill k ranks.")
     constraints: Annotated[list[Constraint], Field(fail_fast=True)] = Field(default_factory=list)
     groups: dict[Name, GroupDefinition] = Field(default_factory=dict, description="Group definitions by name.")
+    boosts: dict[Name, Annotated[float, Field(ge=-1e300, le=1e300)]] = Field(
+        default_factory=dict, description="For each group, what is added to the score of each of its members."
+    )
+    max_loss: Alpha | None = Field(
+        None, description="The largest share of the unconstrained utility to give up for floors and boosts."
+    )
     collection: Name | None = Field(None, description="Its stored items supply labels and attributes.")
     position_bias: PositionBias = Field("log", description="The weight of each rank.")
     on_infeasible: Literal["error", "relax"] = Field("error", description="What to do when no valid list exists.")
@@ -40,11 +47,19 @@ class RerankOptions(Policy):
     shown: Annotated[list[ItemId], Field(fail_fast=True)] | None = Field(
         None, description="The earlier pages' ids, in order."
     )
-    explain: bool = Field(False, description="Add the unconstrained list as `before`, and each item's `groups`.")
+    time: IsoInstant | None = Field(None, description="The instant from which `within_days` counts. Default: now.")
+    dry_run: bool = Field(False, description="Count nothing in the ledger or the policy's metrics.")
+    explain: bool = Field(
+        False, description="Add `before`, each item's `groups` and `because`, and each rule's `cost`."
+    )
 
 
 class RerankBody(RerankOptions):
     candidates: Annotated[Any, documented_as(SentCandidates)] = Field(description="Objects in any order, or columns.")
+
+
+class AuditBody(RerankOptions):
+    candidates: Annotated[Any, documented_as(AuditedCandidates)] = Field(description="The list. Scores are optional.")
 
 
 class BatchBody(Schema):

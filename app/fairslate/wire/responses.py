@@ -7,16 +7,29 @@ from typing_extensions import TypedDict
 from fairslate.domain.items import ItemId
 
 
-class Result(TypedDict):
-    """`index` is the zero-based place in the request; `original_rank` is the place by score among all candidates."""
-
+class _Placed(TypedDict):
     rank: int
     id: ItemId
     index: int
     original_rank: int
-    original_score: float
     exposure: float
     groups: NotRequired[list[str]]
+
+
+class Result(_Placed):
+    """`index` is the zero-based place in the request; `original_rank` is the place by score among all candidates.
+
+    With `explain`, an item that moved has `because`: the rules and boosts without which it would not have.
+    """
+
+    original_score: float
+    because: NotRequired[list[str]]
+
+
+class AuditedResult(_Placed):
+    """Without scores, `original_score` is null and `original_rank` is the place in the request."""
+
+    original_score: float | None
 
 
 class GroupReport(TypedDict):
@@ -33,7 +46,8 @@ class ConstraintReport(TypedDict):
     """One group, RE pair or pin of a constraint. A `by` cap has one entry, for its fullest group.
 
     `required` and `achieved` are shares, RE ratios, counts or ranks. `achieved` is null for a ratio to nothing and for
-    a pinned item that is not in the list. A `shortfall`, from 0 to 1, comes with a missed constraint.
+    a pinned item that is not in the list. A `shortfall`, from 0 to 1, comes with a missed constraint. With
+    `explain`, `cost` is the utility regained if its rule alone were dropped, or null if the time ran out.
     """
 
     name: str
@@ -45,6 +59,8 @@ class ConstraintReport(TypedDict):
     non_protected: NotRequired[str]
     skipped: NotRequired[bool]
     shortfall: NotRequired[float]
+    ranks: NotRequired[list[int]]
+    cost: NotRequired[float | None]
 
 
 class Versions(TypedDict, total=False):
@@ -56,16 +72,21 @@ class Versions(TypedDict, total=False):
     collection_version: int
 
 
-class Report(Versions):
-    results: list[Result]
+class _Judged(Versions):
     groups: dict[str, GroupReport]
     constraints: list[ConstraintReport]
-    utility: float
-    unconstrained_utility: float
     took_ms: float
-    before: NotRequired[list[Result]]
     skipped: NotRequired[list[str]]
     unknown_ids: NotRequired[list[ItemId]]
+    unmatched: NotRequired[list[str]]
+    time: NotRequired[str]
+
+
+class Report(_Judged):
+    results: list[Result]
+    utility: float
+    unconstrained_utility: float
+    before: NotRequired[list[Result]]
 
 
 class RerankResponse(Report):
@@ -77,12 +98,17 @@ class RerankResponse(Report):
     gap: float | None
     solver: Literal["search", "cp-sat"]
     stopped_by: Literal["proof", "effort", "clock"]
+    gave_way: NotRequired[bool]
 
 
-class AuditResponse(Report):
-    """`satisfied` says whether every constraint holds or was skipped."""
+class AuditResponse(_Judged):
+    """`satisfied` says whether every constraint holds or was skipped. Without scores, the utilities are null."""
 
     satisfied: bool
+    results: list[AuditedResult]
+    utility: float | None
+    unconstrained_utility: float | None
+    before: NotRequired[list[AuditedResult]]
 
 
 class FailedEntry(Versions):

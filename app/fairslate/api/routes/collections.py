@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
+from fastapi import Path as PathParameter
 
 from fairslate.api.lanes import Lanes
 from fairslate.api.routes import examples
@@ -24,6 +25,7 @@ from fairslate.wire.collections import (
     CollectionResponse,
     CollectionsResponse,
     Deletion,
+    StoredItemResponse,
     Upload,
     WriteResponse,
     decode_deletion,
@@ -34,6 +36,9 @@ from fairslate.wire.collections import (
 NDJSON_TYPES = ("application/x-ndjson", "application/ndjson", "application/jsonl", "application/x-jsonlines")
 
 Language = Annotated[str | None, Query(description="For NDJSON, which has no such field.")]
+ItemIdInPath = Annotated[
+    str, PathParameter(alias="id", description="The item's id.", openapi_examples={"1": {"value": "1"}})
+]
 Store = Callable[[str, Upload, Runtime], WriteResponse]
 
 router = APIRouter(prefix="/collections")
@@ -60,6 +65,12 @@ async def upsert_items(
 ) -> Reply:
     """Adds items, or replaces those with the same ids."""
     return await _upload(partial(collections.upsert_items, precondition=precondition), name, request, lanes, language)
+
+
+@router.get("/{name}/items/{id:path}", tags=TAGS, response_model=StoredItemResponse)
+def get_item(name: StoredName, item_id: ItemIdInPath, lanes: Reading) -> Reply:
+    """The item as it is stored."""
+    return Reply(collections.get_item(name, item_id, lanes.runtime()))
 
 
 @router.post(

@@ -11,9 +11,9 @@ from fairslate.api.routes.spec import takes
 from fairslate.api.transport.problems import problem
 from fairslate.api.transport.reply import Reply
 from fairslate.service import audit, batch, frontier, predict, rerank
-from fairslate.wire.bodies import decode_batch, decode_frontier, decode_rerank
+from fairslate.wire.bodies import decode_audit, decode_batch, decode_frontier, decode_rerank
 from fairslate.wire.prediction import PredictRequest, PredictResponse, decode_prediction
-from fairslate.wire.requests import BatchBody, FrontierBody, RerankBody
+from fairslate.wire.requests import AuditBody, BatchBody, FrontierBody, RerankBody
 from fairslate.wire.responses import AuditResponse, BatchResponse, FrontierResponse, RerankResponse
 
 router = APIRouter()
@@ -35,10 +35,10 @@ async def rerank_batch(request: Request, lanes: Reading) -> Reply:
     return await lanes.answer_in_bulk(request, Operation(decode_batch, partial(batch.rerank_batch, describe=problem)))
 
 
-@post("/audit", summary="Report on a list", response_model=AuditResponse, **takes(RerankBody, examples.AUDIT))
+@post("/audit", summary="Report on a list", response_model=AuditResponse, **takes(AuditBody, examples.AUDIT))
 async def audit_list(request: Request, lanes: Reading) -> Reply:
     """The candidates' order is taken as the list, and nothing is solved."""
-    return await lanes.answer_one(request, Operation(decode_rerank, audit.audit))
+    return await lanes.answer_one(request, Operation(decode_audit, audit.audit))
 
 
 @post(

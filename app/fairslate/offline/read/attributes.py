@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from fairslate.domain.columns import text_of
-from fairslate.domain.definitions import ValuesGroup, parts_of
+from fairslate.domain.definitions import Definitions, ValuesGroup, parts_of
 from fairslate.domain.errors import InvalidRequestError, listing, quoted
-from fairslate.domain.groups import Definitions
 from fairslate.offline.read.layout import find_column
 from fairslate.wire.requests import RerankOptions
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import pyarrow as pa
 from tqdm import tqdm
 
+from fairslate.domain.definitions import Definitions
 from fairslate.domain.errors import InvalidFileError, InvalidRequestError, quoted
-from fairslate.domain.groups import Definitions
 from fairslate.domain.limits import Limits
 from fairslate.offline.read.attributes import Wanted
 from fairslate.offline.read.candidates import order_in_time

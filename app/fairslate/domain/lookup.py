@@ -1,0 +1,116 @@
+"""What a name that has no definition refers to, and what to do about one that refers to nothing."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from fairslate.domain.columns import Column, folded
+from fairslate.domain.errors import InvalidRequestError, quoted
+from fairslate.domain.items import ItemTable
+from fairslate.domain.spelling import KnownNames
+from fairslate.domain.values import without_spare_zeros
+
+
+class Lookup:
+    """A name that matches no item is refused if it is a likely slip, and otherwise noted in `unmatched`."""
+
+    def __init__(self, table: ItemTable, stored: ItemTable | None, defined: Mapping[str, object]) -> None:
+        self.unmatched: dict[str, None] = {}
+        self._tables = (table,) if stored is None or stored is table else (table, stored)
+        self._stored, self._defined = stored, defined
+
+    def group(self, name: str) -> tuple[str | None, Sequence[str]]:
+        """The attribute (None: the labels) and the values in it that the name stands for."""
+        attribute, equals, value = name.partition("=")
+        if equals and (forms := self._forms(attribute, value)):
+            return attribute, forms
+        for table in self._tables:
+            if name in table.labels.holders:
+                return None, (name,)
+        for table in self._tables:
+            _refuse("group", name, table.labels.near(name))
+        _refuse("group", name, self._defined_names.meant_by(name) if self._defined else None)
+        if equals:
+            self._refuse_near_value(name, attribute, value)
+        else:
+            self._refuse_near_label(name)
+        self.unmatched[name] = None
+        return (attribute, ()) if equals and self.columns(attribute) else (None, ())
+
+    def values(self, attribute: str, value: str) -> Sequence[str]:
+        """The forms in which items have this value."""
+        if not (forms := self._forms(attribute, value)):
+            self.unmatched[f"{attribute}={value}"] = None
+        return forms
+
+    def plain_values(self, attribute: str | None, names: Mapping[str, str]) -> set[str]:
+        """Of many values with their names, those for which `group` would find just that value, or plainly nothing."""
+        columns = [table.labels for table in self._tables] if attribute is None else self.columns(attribute)
+        if not columns or any(column.with_spare_zeros() for column in columns):
+            return set()
+        if self._defined and not self._defined.keys().isdisjoint(names.values()):
+            return set()
+        held = set().union(*[column.holders.keys() & names.keys() for column in columns])
+        absent = names.keys() - held
+        if attribute is None or len(self._tables) > 1 or any("=" in label for label in self._tables[0].labels.holders):
+            return held
+        if "." in "".join(absent) or not set(map(folded, columns[0].holders)).isdisjoint(map(folded, absent)):
+            return held
+        self.unmatched.update(dict.fromkeys(map(names.__getitem__, absent)))
+        return held | absent
+
+    def note_attribute(self, name: str) -> None:
+        """For an attribute in which no item has a value."""
+        if not self.columns(name):
+            _refuse("attribute", name, self._attribute_names.meant_by(name))
+        self.unmatched[name] = None
+
+    def columns(self, attribute: str) -> list[Column]:
+        return [column for table in self._tables if (column := table.attributes.get(attribute))]
+
+    def _forms(self, attribute: str, value: str) -> list[str]:
+        """`stock=0` also finds `0.00`. `2.0` finds the number 2 as well, unless some item has that very text."""
+        columns = self.columns(attribute)
+        is_held = any(value in column.holders for column in columns)
+        number = value if is_held else without_spare_zeros(value)
+        forms = [value] if is_held else [number] if any(number in column.holders for column in columns) else []
+        if number[-1:].isdigit():
+            forms += [form for column in columns for form in column.with_spare_zeros().get(number, ())]
+        return forms
+
+    def _refuse_near_value(self, name: str, attribute: str, value: str) -> None:
+        """Values differ by one letter all the time, so only their case and surrounding space are in doubt."""
+        meant = attribute if self.columns(attribute) else self._attribute_names.meant_by(attribute)
+        for column in self.columns(meant) if meant else ():
+            if near := column.near(value):
+                _refuse("group", name, f"{meant}={near}")
+        if meant and meant != attribute:
+            _refuse("group", name, f"{meant}={value}")
+
+    def _refuse_near_label(self, name: str) -> None:
+        """The candidates' own labels change from page to page, so one that is absent is no slip for another."""
+        if self._stored is not None:
+            _refuse("group", name, self._stored.labels.known_names().meant_by(name))
+        if not any(table.labels.holders for table in self._tables):
+            for table in self._tables:
+                for attribute, column in table.attributes.items():
+                    if near := name if name in column.holders else column.near(name):
+                        _refuse("group", name, f"{attribute}={near}")
+        if attribute_meant := self._attribute_names.meant_by(name):
+            example = next((value for column in self.columns(attribute_meant) for value in column.holders), "VALUE")
+            raise InvalidRequestError(
+                f"the group {quoted(name)} matches nothing; did you mean a value of the attribute "
+                f"{quoted(attribute_meant)}, such as {quoted(f'{attribute_meant}={example}')}?"
+            )
+
+    @cached_property
+    def _attribute_names(self) -> KnownNames:
+        return KnownNames({name: None for table in self._tables for name in table.attributes})
+
+    @cached_property
+    def _defined_names(self) -> KnownNames:
+        return KnownNames(self._defined)
+
+
+def _refuse(kind: str, name: str, meant: str | None) -> None:
+    if meant is not None:
+        raise InvalidRequestError(f"the {kind} {quoted(name)} matches nothing; did you mean {quoted(meant)}?")

@@ -1,0 +1,113 @@
+"""Floors and boosts that yield to a limit on the utility lost.
+
+Boosts yield first. Then the floors do, as in relaxing: the lowest priority most, and evenly within one.
+"""
+
+from dataclasses import dataclass, replace
+from math import fsum, inf
+
+import numpy as np
+
+from fairslate.solver.budget import Budget, Solved
+from fairslate.solver.measure import loss_of
+from fairslate.solver.problem import Floats, Indices, Outcome, Problem, Rows, Status
+from fairslate.solver.shortfall import MISSED
+from fairslate.solver.solve import solve_problem
+from fairslate.solver.task import Floor, Ratio, Requirement, Task
+
+ROUNDING = 1e-12  # of the terms that make up a loss
+TRY_EFFORT, ALL_EFFORT = 0.25, 6.0  # in multiples of the request's effort, or of 1 if that is more
+BOOST_HALVINGS = 5
+
+
+@dataclass
+class LossLimit:
+    """No list may have less utility, in real `scores`, than the `reference` list less `allowed`."""
+
+    scores: Floats
+    weights: Floats
+    reference: Indices
+    allowed: float
+
+    def admits(self, ranking: Indices | None) -> bool:
+        if ranking is None:
+            return False
+        terms = self.weights * (self.scores[self.reference] - self.scores[ranking])
+        return fsum(terms) <= self.allowed + ROUNDING * fsum(np.abs(terms))
+
+
+def yields(requirement: Requirement) -> bool:
+    return isinstance(requirement, Floor | Ratio) and not requirement.hard
+
+
+def boosted_within(problem: Problem, limit: LossLimit, unboosted: Indices, budget: Budget) -> Solved:
+    """The best boosted list that the limit admits, as it does `unboosted`.
+
+    The limit as a row tells every item apart, which slows the search. Scaled-down boosts give it a good start.
+    """
+    best, low, high = unboosted, 0.0, 1.0
+    for _ in range(BOOST_HALVINGS):
+        share = (low + high) / 2
+        scaled = replace(problem, scores=limit.scores + share * (problem.scores - limit.scores))
+        found = budget.search(scaled, budget.max_gap, TRY_EFFORT * budget.effort, hint=best).ranking
+        best, low, high = (found, share, high) if found is not None and limit.admits(found) else (best, low, share)
+    spread = np.ptp(limit.scores) or 1.0
+    rows, scores = problem.rows, (limit.scores - limit.scores.min()) / spread
+    least = problem.weights @ scores[limit.reference] - limit.allowed / spread - 1e-15 * problem.weights.sum()
+    limited = Rows(
+        np.vstack([rows.coefficients, scores]),
+        np.vstack([rows.weights, problem.weights]),
+        np.append(rows.lower, min(least, problem.weights @ scores[best])),
+        np.append(rows.upper, inf),
+    )
+    answer = solve_problem(replace(problem, rows=limited), budget, best)
+    return answer if limit.admits(answer.outcome.ranking) else _unproven(problem, best, answer)
+
+
+def floors_within(task: Task, limit: LossLimit, budget: Budget) -> Solved:
+    """The list closest to the floors among those that the limit admits. Its reference meets all else in the task."""
+    firm, floors = [r for r in task.requirements if not yields(r)], [r for r in task.requirements if yields(r)]
+    levels, best, scale = np.full(len(floors), MISSED), limit.reference, max(budget.effort, 1.0)
+    enough = budget.effort_spent + ALL_EFFORT * scale
+
+    def problem_at(allowed: Indices) -> Problem:
+        eased = [_eased(floor, level) for floor, level in zip(floors, allowed.tolist(), strict=True) if level < MISSED]
+        problem = task.only(firm + eased).problem()
+        assert problem is not None
+        return problem
+
+    def lower(parts: list[int], level: int) -> bool:
+        nonlocal levels, best
+        allowed = levels.copy()
+        allowed[parts] = level
+        found = budget.search(problem_at(allowed), budget.max_gap, TRY_EFFORT * scale, hint=best).ranking
+        if found is None or not limit.admits(found):
+            return False
+        levels, best = allowed, found
+        return True
+
+    for priority in sorted({floor.priority for floor in floors}, reverse=True):
+        open_parts = [part for part, floor in enumerate(floors) if floor.priority == priority]
+        while open_parts and budget.deadline.remaining():
+            too_low, level = -1, 0
+            while levels[open_parts[0]] - too_low > 1:
+                too_low = too_low if lower(open_parts, level) else level
+                level = (too_low + levels[open_parts[0]]) // 2
+            if too_low < 0 or budget.effort_spent > enough:
+                break
+            open_parts = [part for part in open_parts if lower([part], too_low)]
+    answer = solve_problem(problem_at(levels), budget, best)
+    return answer if limit.admits(answer.outcome.ranking) else _unproven(problem_at(levels), best, answer)
+
+
+def _eased(floor: Requirement, level: int) -> Requirement:
+    kept = 1 - level / MISSED
+    if isinstance(floor, Ratio):
+        return replace(floor, alpha=kept * floor.alpha)
+    assert isinstance(floor, Floor)
+    return replace(floor, required=kept * floor.required)
+
+
+def _unproven(problem: Problem, ranking: Indices, failed: Solved) -> Solved:
+    outcome = Outcome(Status.FEASIBLE, ranking, loss_of(problem, ranking), stopped_by="effort")
+    return Solved(replace(outcome, stopped_by="clock") if failed.outcome.stopped_by == "clock" else outcome, "search")
