@@ -389,7 +389,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/RerankBody'
+              $ref: '#/components/schemas/AuditBody'
             examples:
               a-list-that-misses-its-floor:
                 summary: A list that misses its floor
@@ -1207,6 +1207,105 @@ paths:
             example: '{"id":8,"text":"A museum of glass","attributes":{"region":"Asia"}}
 
               '
+  /collections/{name}/items/{id}:
+    get:
+      tags:
+      - Collections
+      summary: Get Item
+      description: The item as it is stored.
+      operationId: get_item
+      security:
+      - key: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+        examples:
+          example:
+            value: example
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: The item's id.
+          title: Id
+        description: The item's id.
+        examples:
+          '1':
+            value: '1'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                title: Response Get Item
+                description: An item of a collection.
+                type: object
+                properties:
+                  id:
+                    anyOf:
+                    - type: string
+                    - type: integer
+                  groups:
+                    anyOf:
+                    - type: array
+                      items:
+                        type: string
+                    - type: 'null'
+                  attributes:
+                    anyOf:
+                    - type: object
+                      additionalProperties:
+                        anyOf:
+                        - type: string
+                        - type: integer
+                        - type: number
+                        - type: boolean
+                        - type: array
+                          items:
+                            anyOf:
+                            - type: string
+                            - type: integer
+                            - type: number
+                            - type: boolean
+                        - type: 'null'
+                    - type: 'null'
+                  text:
+                    anyOf:
+                    - type: string
+                    - type: 'null'
+                required:
+                - id
+                additionalProperties: false
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection or policy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
   /collections/{name}/items/delete:
     post:
       tags:
@@ -1785,11 +1884,6 @@ components:
         collection_version:
           type: integer
           title: Collection Version
-        results:
-          items:
-            $ref: '#/components/schemas/Result'
-          type: array
-          title: Results
         groups:
           additionalProperties:
             $ref: '#/components/schemas/GroupReport'
@@ -1800,20 +1894,9 @@ components:
             $ref: '#/components/schemas/ConstraintReport'
           type: array
           title: Constraints
-        utility:
-          type: number
-          title: Utility
-        unconstrained_utility:
-          type: number
-          title: Unconstrained Utility
         took_ms:
           type: number
           title: Took Ms
-        before:
-          items:
-            $ref: '#/components/schemas/Result'
-          type: array
-          title: Before
         skipped:
           items:
             type: string
@@ -1826,20 +1909,87 @@ components:
             - type: integer
           type: array
           title: Unknown Ids
+        unmatched:
+          items:
+            type: string
+          type: array
+          title: Unmatched
+        time:
+          type: string
+          title: Time
         satisfied:
           type: boolean
           title: Satisfied
+        results:
+          items:
+            $ref: '#/components/schemas/AuditedResult'
+          type: array
+          title: Results
+        utility:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Utility
+        unconstrained_utility:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Unconstrained Utility
+        before:
+          items:
+            $ref: '#/components/schemas/AuditedResult'
+          type: array
+          title: Before
       type: object
       required:
-      - results
       - groups
       - constraints
-      - utility
-      - unconstrained_utility
       - took_ms
       - satisfied
+      - results
+      - utility
+      - unconstrained_utility
       title: AuditResponse
-      description: '`satisfied` says whether every constraint holds or was skipped.'
+      description: '`satisfied` says whether every constraint holds or was skipped. Without scores, the utilities are null.'
+    AuditedResult:
+      properties:
+        rank:
+          type: integer
+          title: Rank
+        id:
+          anyOf:
+          - type: string
+          - type: integer
+          title: Id
+        index:
+          type: integer
+          title: Index
+        original_rank:
+          type: integer
+          title: Original Rank
+        exposure:
+          type: number
+          title: Exposure
+        groups:
+          items:
+            type: string
+          type: array
+          title: Groups
+        original_score:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Original Score
+      type: object
+      required:
+      - rank
+      - id
+      - index
+      - original_rank
+      - exposure
+      - original_score
+      title: AuditedResult
+      description: Without scores, `original_score` is null and `original_rank` is the place in the request.
     BatchResponse:
       properties:
         responses:
@@ -1940,7 +2090,9 @@ components:
 
         `required` and `achieved` are shares, RE ratios, counts or ranks. `achieved` is null for a ratio to nothing and for
 
-        a pinned item that is not in the list. A `shortfall`, from 0 to 1, comes with a missed constraint.'
+        a pinned item that is not in the list. A `shortfall`, from 0 to 1, comes with a missed constraint. With
+
+        `explain`, `cost` is the utility regained if its rule alone were dropped, or null if the time ran out.'
       properties:
         name:
           title: Name
@@ -1971,6 +2123,16 @@ components:
         shortfall:
           title: Shortfall
           type: number
+        ranks:
+          items:
+            type: integer
+          title: Ranks
+          type: array
+        cost:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Cost
       required:
       - name
       - type
@@ -2016,6 +2178,19 @@ components:
           - skip
           title: If Absent
           type: string
+        ranks:
+          anyOf:
+          - items:
+              maximum: 1000000000
+              minimum: 1
+              type: integer
+            maxItems: 2
+            minItems: 2
+            type: array
+          - type: 'null'
+          default: null
+          description: The first and last rank that it covers, on this page. Shares are of their exposure.
+          title: Ranks
         groups:
           anyOf:
           - items:
@@ -2103,6 +2278,19 @@ components:
           - skip
           title: If Absent
           type: string
+        ranks:
+          anyOf:
+          - items:
+              maximum: 1000000000
+              minimum: 1
+              type: integer
+            maxItems: 2
+            minItems: 2
+            type: array
+          - type: 'null'
+          default: null
+          description: The first and last rank that it covers, on this page. Shares are of their exposure.
+          title: Ranks
         groups:
           anyOf:
           - items:
@@ -2385,6 +2573,19 @@ components:
           - skip
           title: If Absent
           type: string
+        ranks:
+          anyOf:
+          - items:
+              maximum: 1000000000
+              minimum: 1
+              type: integer
+            maxItems: 2
+            minItems: 2
+            type: array
+          - type: 'null'
+          default: null
+          description: The first and last rank that it covers, on this page. Shares are of their exposure.
+          title: Ranks
         groups:
           anyOf:
           - items:
@@ -2453,6 +2654,19 @@ components:
           - skip
           title: If Absent
           type: string
+        ranks:
+          anyOf:
+          - items:
+              maximum: 1000000000
+              minimum: 1
+              type: integer
+            maxItems: 2
+            minItems: 2
+            type: array
+          - type: 'null'
+          default: null
+          description: The first and last rank that it covers, on this page. Shares are of their exposure.
+          title: Ranks
         groups:
           anyOf:
           - items:
@@ -2496,6 +2710,40 @@ components:
       required:
       - not
       title: NotGroup
+      type: object
+    NumberRange:
+      additionalProperties: false
+      description: The numbers within every bound given.
+      properties:
+        gt:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          description: Above this.
+          title: Gt
+        gte:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          description: This or above.
+          title: Gte
+        lt:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          description: Below this.
+          title: Lt
+        lte:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          description: This or below.
+          title: Lte
+      title: NumberRange
       type: object
     Pin:
       additionalProperties: false
@@ -2605,6 +2853,9 @@ components:
             - $ref: '#/components/schemas/ValuesGroup'
             - $ref: '#/components/schemas/RangeGroup'
             - $ref: '#/components/schemas/TopFractionGroup'
+            - $ref: '#/components/schemas/RecentGroup'
+            - $ref: '#/components/schemas/ScoreGroup'
+            - $ref: '#/components/schemas/RankGroup'
             - $ref: '#/components/schemas/NotGroup'
             - $ref: '#/components/schemas/AnyGroup'
             - $ref: '#/components/schemas/AllGroup'
@@ -2614,6 +2865,25 @@ components:
           type: object
           title: Groups
           description: Group definitions by name.
+        boosts:
+          additionalProperties:
+            type: number
+            maximum: 1.0e+300
+            minimum: -1.0e+300
+          propertyNames:
+            maxLength: 1000
+            minLength: 1
+          type: object
+          title: Boosts
+          description: For each group, what is added to the score of each of its members.
+        max_loss:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+          - type: 'null'
+          title: Max Loss
+          description: The largest share of the unconstrained utility to give up for floors and boosts.
         collection:
           anyOf:
           - type: string
@@ -2775,40 +3045,87 @@ components:
       description: '`terms` is the analysed query, and `unknown_terms` are those of them that no document holds.'
     RangeGroup:
       additionalProperties: false
-      description: The items whose attribute is a number within every bound given.
+      description: The items whose attribute is within every bound given. Bounds are numbers, or ISO dates and instants.
+      properties:
+        gt:
+          anyOf:
+          - oneOf:
+            - type: number
+            - maxLength: 100
+              type: string
+          - type: 'null'
+          default: null
+          description: Above, or after, this.
+          title: Gt
+        gte:
+          anyOf:
+          - oneOf:
+            - type: number
+            - maxLength: 100
+              type: string
+          - type: 'null'
+          default: null
+          description: This or above.
+          title: Gte
+        lt:
+          anyOf:
+          - oneOf:
+            - type: number
+            - maxLength: 100
+              type: string
+          - type: 'null'
+          default: null
+          description: Below, or before, this.
+          title: Lt
+        lte:
+          anyOf:
+          - oneOf:
+            - type: number
+            - maxLength: 100
+              type: string
+          - type: 'null'
+          default: null
+          description: This or below.
+          title: Lte
+        attribute:
+          maxLength: 1000
+          minLength: 1
+          title: Attribute
+          type: string
+      required:
+      - attribute
+      title: RangeGroup
+      type: object
+    RankGroup:
+      additionalProperties: false
+      description: The candidates whose place by score, from 1 and before boosts, is in a range.
+      properties:
+        original_rank:
+          $ref: '#/components/schemas/NumberRange'
+          description: The range of places.
+      required:
+      - original_rank
+      title: RankGroup
+      type: object
+    RecentGroup:
+      additionalProperties: false
+      description: The items whose attribute is an ISO date or instant in the days up to the request's `time`.
       properties:
         attribute:
           maxLength: 1000
           minLength: 1
           title: Attribute
           type: string
-        gt:
-          anyOf:
-          - type: number
-          - type: 'null'
-          default: null
-          title: Gt
-        gte:
-          anyOf:
-          - type: number
-          - type: 'null'
-          default: null
-          title: Gte
-        lt:
-          anyOf:
-          - type: number
-          - type: 'null'
-          default: null
-          title: Lt
-        lte:
-          anyOf:
-          - type: number
-          - type: 'null'
-          default: null
-          title: Lte
+        within_days:
+          description: How many days back.
+          maximum: 1000000.0
+          minimum: 0
+          title: Within Days
+          type: number
       required:
       - attribute
-      title: RangeGroup
+      - within_days
+      title: RecentGroup
       type: object
     RelativeExposure:
       additionalProperties: false
@@ -2847,6 +3164,19 @@ components:
           - skip
           title: If Absent
           type: string
+        ranks:
+          anyOf:
+          - items:
+              maximum: 1000000000
+              minimum: 1
+              type: integer
+            maxItems: 2
+            minItems: 2
+            type: array
+          - type: 'null'
+          default: null
+          description: The first and last rank that it covers, on this page. Shares are of their exposure.
+          title: Ranks
         protected:
           items:
             maxLength: 1000
@@ -2890,11 +3220,6 @@ components:
         collection_version:
           title: Collection Version
           type: integer
-        results:
-          items:
-            $ref: '#/components/schemas/Result'
-          title: Results
-          type: array
         groups:
           additionalProperties:
             $ref: '#/components/schemas/GroupReport'
@@ -2905,20 +3230,9 @@ components:
             $ref: '#/components/schemas/ConstraintReport'
           title: Constraints
           type: array
-        utility:
-          title: Utility
-          type: number
-        unconstrained_utility:
-          title: Unconstrained Utility
-          type: number
         took_ms:
           title: Took Ms
           type: number
-        before:
-          items:
-            $ref: '#/components/schemas/Result'
-          title: Before
-          type: array
         skipped:
           items:
             type: string
@@ -2930,6 +3244,30 @@ components:
             - type: string
             - type: integer
           title: Unknown Ids
+          type: array
+        unmatched:
+          items:
+            type: string
+          title: Unmatched
+          type: array
+        time:
+          title: Time
+          type: string
+        results:
+          items:
+            $ref: '#/components/schemas/Result'
+          title: Results
+          type: array
+        utility:
+          title: Utility
+          type: number
+        unconstrained_utility:
+          title: Unconstrained Utility
+          type: number
+        before:
+          items:
+            $ref: '#/components/schemas/Result'
+          title: Before
           type: array
         status:
           enum:
@@ -2964,13 +3302,16 @@ components:
           - clock
           title: Stopped By
           type: string
+        gave_way:
+          title: Gave Way
+          type: boolean
       required:
-      - results
       - groups
       - constraints
+      - took_ms
+      - results
       - utility
       - unconstrained_utility
-      - took_ms
       - status
       - changed
       - utility_bound
@@ -2980,7 +3321,10 @@ components:
       title: RerankResponse
       type: object
     Result:
-      description: '`index` is the zero-based place in the request; `original_rank` is the place by score among all candidates.'
+      description: '`index` is the zero-based place in the request; `original_rank` is the place by score among all candidates.
+
+
+        With `explain`, an item that moved has `because`: the rules and boosts without which it would not have.'
       properties:
         rank:
           title: Rank
@@ -2996,9 +3340,6 @@ components:
         original_rank:
           title: Original Rank
           type: integer
-        original_score:
-          title: Original Score
-          type: number
         exposure:
           title: Exposure
           type: number
@@ -3007,14 +3348,33 @@ components:
             type: string
           title: Groups
           type: array
+        original_score:
+          title: Original Score
+          type: number
+        because:
+          items:
+            type: string
+          title: Because
+          type: array
       required:
       - rank
       - id
       - index
       - original_rank
-      - original_score
       - exposure
+      - original_score
       title: Result
+      type: object
+    ScoreGroup:
+      additionalProperties: false
+      description: The candidates whose own score, before boosts, is in a range.
+      properties:
+        score:
+          $ref: '#/components/schemas/NumberRange'
+          description: The range of scores.
+      required:
+      - score
+      title: ScoreGroup
       type: object
     Spacing:
       additionalProperties: false
@@ -3053,6 +3413,19 @@ components:
           - skip
           title: If Absent
           type: string
+        ranks:
+          anyOf:
+          - items:
+              maximum: 1000000000
+              minimum: 1
+              type: integer
+            maxItems: 2
+            minItems: 2
+            type: array
+          - type: 'null'
+          default: null
+          description: The first and last rank that it covers, on this page. Shares are of their exposure.
+          title: Ranks
         groups:
           anyOf:
           - items:
@@ -3159,6 +3532,304 @@ components:
       - created
       title: WriteResponse
       description: '`items` is the collection''s size now, and `written` how many items this request stored or deleted.'
+    AuditBody:
+      additionalProperties: false
+      properties:
+        k:
+          anyOf:
+          - maximum: 1000000000
+            minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          description: The list's length. Required, here or in the policy.
+          title: K
+        allow_short:
+          default: false
+          description: Return a shorter list when caps cannot fill k ranks.
+          title: Allow Short
+          type: boolean
+        constraints:
+          items:
+            discriminator:
+              mapping:
+                ME: '#/components/schemas/MinimumExposure'
+                RE: '#/components/schemas/RelativeExposure'
+                count: '#/components/schemas/Count'
+                exclude: '#/components/schemas/Exclude'
+                max_exposure: '#/components/schemas/MaximumExposure'
+                pin: '#/components/schemas/Pin'
+                spacing: '#/components/schemas/Spacing'
+              propertyName: type
+            oneOf:
+            - $ref: '#/components/schemas/MinimumExposure'
+            - $ref: '#/components/schemas/RelativeExposure'
+            - $ref: '#/components/schemas/MaximumExposure'
+            - $ref: '#/components/schemas/Count'
+            - $ref: '#/components/schemas/Spacing'
+            - $ref: '#/components/schemas/Pin'
+            - $ref: '#/components/schemas/Exclude'
+          title: Constraints
+          type: array
+        groups:
+          additionalProperties:
+            oneOf:
+            - $ref: '#/components/schemas/ItemsGroup'
+            - $ref: '#/components/schemas/ValuesGroup'
+            - $ref: '#/components/schemas/RangeGroup'
+            - $ref: '#/components/schemas/TopFractionGroup'
+            - $ref: '#/components/schemas/RecentGroup'
+            - $ref: '#/components/schemas/ScoreGroup'
+            - $ref: '#/components/schemas/RankGroup'
+            - $ref: '#/components/schemas/NotGroup'
+            - $ref: '#/components/schemas/AnyGroup'
+            - $ref: '#/components/schemas/AllGroup'
+          description: Group definitions by name.
+          propertyNames:
+            maxLength: 1000
+            minLength: 1
+          title: Groups
+          type: object
+        boosts:
+          additionalProperties:
+            maximum: 1.0e+300
+            minimum: -1.0e+300
+            type: number
+          description: For each group, what is added to the score of each of its members.
+          propertyNames:
+            maxLength: 1000
+            minLength: 1
+          title: Boosts
+          type: object
+        max_loss:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          description: The largest share of the unconstrained utility to give up for floors and boosts.
+          title: Max Loss
+        collection:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          description: Its stored items supply labels and attributes.
+          title: Collection
+        position_bias:
+          default: log
+          description: The weight of each rank.
+          oneOf:
+          - enum:
+            - log
+            - reciprocal
+            - uniform
+            type: string
+          - $ref: '#/components/schemas/Geometric'
+          - items:
+              maximum: 1.0e+100
+              minimum: 0
+              type: number
+            minItems: 1
+            type: array
+          title: Position Bias
+        on_infeasible:
+          default: error
+          description: What to do when no valid list exists.
+          enum:
+          - error
+          - relax
+          title: On Infeasible
+          type: string
+        solver:
+          default: auto
+          description: '`cp-sat` skips the search and ignores `effort`.'
+          enum:
+          - auto
+          - cp-sat
+          title: Solver
+          type: string
+        max_gap:
+          default: 0.001
+          description: Stop at this proven gap; 0 asks for the exact optimum.
+          maximum: 1
+          minimum: 0
+          title: Max Gap
+          type: number
+        effort:
+          default: 1
+          description: Work spent on improving a valid list; 1 is about 10 ms of one core.
+          minimum: 0
+          title: Effort
+          type: number
+        timeout_ms:
+          default: 2000
+          description: The clock limit, queueing included.
+          exclusiveMinimum: 0
+          title: Timeout Ms
+          type: number
+        record:
+          default: 0
+          description: 'In a stored policy: the share of requests to keep for replay.'
+          maximum: 1
+          minimum: 0
+          title: Record
+          type: number
+        policy:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          description: A stored policy, to which this request adds.
+          title: Policy
+        policy_version:
+          anyOf:
+          - maximum: 1000000000
+            minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          description: 'Default: the policy''s latest version.'
+          title: Policy Version
+        shown:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - type: integer
+            type: array
+          - type: 'null'
+          default: null
+          description: The earlier pages' ids, in order.
+          title: Shown
+        time:
+          anyOf:
+          - maxLength: 100
+            type: string
+          - type: 'null'
+          default: null
+          description: 'The instant from which `within_days` counts. Default: now.'
+          title: Time
+        dry_run:
+          default: false
+          description: Count nothing in the ledger or the policy's metrics.
+          title: Dry Run
+          type: boolean
+        explain:
+          default: false
+          description: Add `before`, each item's `groups` and `because`, and each rule's `cost`.
+          title: Explain
+          type: boolean
+        candidates:
+          anyOf:
+          - items:
+              additionalProperties: false
+              description: One item of a list. Either all have a score, or none.
+              properties:
+                id:
+                  anyOf:
+                  - type: string
+                  - type: integer
+                groups:
+                  anyOf:
+                  - items:
+                      type: string
+                    type: array
+                  - type: 'null'
+                  default: null
+                attributes:
+                  anyOf:
+                  - additionalProperties:
+                      anyOf:
+                      - type: string
+                      - type: integer
+                      - type: number
+                      - type: boolean
+                      - items:
+                          anyOf:
+                          - type: string
+                          - type: integer
+                          - type: number
+                          - type: boolean
+                        type: array
+                      - type: 'null'
+                    type: object
+                  - type: 'null'
+                  default: null
+                score:
+                  anyOf:
+                  - type: number
+                  - type: 'null'
+                  default: null
+              required:
+              - id
+              title: AuditedCandidate
+              type: object
+            type: array
+          - additionalProperties: false
+            description: A list as columns of equal length.
+            properties:
+              ids:
+                items:
+                  anyOf:
+                  - type: string
+                  - type: integer
+                type: array
+              scores:
+                anyOf:
+                - items:
+                    type: number
+                  type: array
+                - type: 'null'
+                default: null
+              groups:
+                anyOf:
+                - items:
+                    anyOf:
+                    - type: string
+                    - items:
+                        type: string
+                      type: array
+                    - type: 'null'
+                  type: array
+                - type: 'null'
+                default: null
+              attributes:
+                anyOf:
+                - additionalProperties:
+                    items:
+                      anyOf:
+                      - type: string
+                      - type: integer
+                      - type: number
+                      - type: boolean
+                      - items:
+                          anyOf:
+                          - type: string
+                          - type: integer
+                          - type: number
+                          - type: boolean
+                        type: array
+                      - type: 'null'
+                    type: array
+                  type: object
+                - type: 'null'
+                default: null
+            required:
+            - ids
+            title: AuditedColumns
+            type: object
+          description: The list. Scores are optional.
+          title: Candidates
+      required:
+      - candidates
+      title: AuditBody
+      type: object
     BatchBody:
       additionalProperties: false
       properties:
@@ -3273,6 +3944,9 @@ components:
             - $ref: '#/components/schemas/ValuesGroup'
             - $ref: '#/components/schemas/RangeGroup'
             - $ref: '#/components/schemas/TopFractionGroup'
+            - $ref: '#/components/schemas/RecentGroup'
+            - $ref: '#/components/schemas/ScoreGroup'
+            - $ref: '#/components/schemas/RankGroup'
             - $ref: '#/components/schemas/NotGroup'
             - $ref: '#/components/schemas/AnyGroup'
             - $ref: '#/components/schemas/AllGroup'
@@ -3282,6 +3956,26 @@ components:
             minLength: 1
           title: Groups
           type: object
+        boosts:
+          additionalProperties:
+            maximum: 1.0e+300
+            minimum: -1.0e+300
+            type: number
+          description: For each group, what is added to the score of each of its members.
+          propertyNames:
+            maxLength: 1000
+            minLength: 1
+          title: Boosts
+          type: object
+        max_loss:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          description: The largest share of the unconstrained utility to give up for floors and boosts.
+          title: Max Loss
         collection:
           anyOf:
           - maxLength: 1000
@@ -3379,9 +4073,22 @@ components:
           default: null
           description: The earlier pages' ids, in order.
           title: Shown
+        time:
+          anyOf:
+          - maxLength: 100
+            type: string
+          - type: 'null'
+          default: null
+          description: 'The instant from which `within_days` counts. Default: now.'
+          title: Time
+        dry_run:
+          default: false
+          description: Count nothing in the ledger or the policy's metrics.
+          title: Dry Run
+          type: boolean
         explain:
           default: false
-          description: Add the unconstrained list as `before`, and each item's `groups`.
+          description: Add `before`, each item's `groups` and `because`, and each rule's `cost`.
           title: Explain
           type: boolean
         candidates:
@@ -3582,6 +4289,9 @@ components:
             - $ref: '#/components/schemas/ValuesGroup'
             - $ref: '#/components/schemas/RangeGroup'
             - $ref: '#/components/schemas/TopFractionGroup'
+            - $ref: '#/components/schemas/RecentGroup'
+            - $ref: '#/components/schemas/ScoreGroup'
+            - $ref: '#/components/schemas/RankGroup'
             - $ref: '#/components/schemas/NotGroup'
             - $ref: '#/components/schemas/AnyGroup'
             - $ref: '#/components/schemas/AllGroup'
@@ -3591,6 +4301,26 @@ components:
             minLength: 1
           title: Groups
           type: object
+        boosts:
+          additionalProperties:
+            maximum: 1.0e+300
+            minimum: -1.0e+300
+            type: number
+          description: For each group, what is added to the score of each of its members.
+          propertyNames:
+            maxLength: 1000
+            minLength: 1
+          title: Boosts
+          type: object
+        max_loss:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          description: The largest share of the unconstrained utility to give up for floors and boosts.
+          title: Max Loss
         collection:
           anyOf:
           - maxLength: 1000
@@ -3763,6 +4493,9 @@ components:
                 - $ref: '#/components/schemas/ValuesGroup'
                 - $ref: '#/components/schemas/RangeGroup'
                 - $ref: '#/components/schemas/TopFractionGroup'
+                - $ref: '#/components/schemas/RecentGroup'
+                - $ref: '#/components/schemas/ScoreGroup'
+                - $ref: '#/components/schemas/RankGroup'
                 - $ref: '#/components/schemas/NotGroup'
                 - $ref: '#/components/schemas/AnyGroup'
                 - $ref: '#/components/schemas/AllGroup'
@@ -3942,6 +4675,9 @@ components:
             - $ref: '#/components/schemas/ValuesGroup'
             - $ref: '#/components/schemas/RangeGroup'
             - $ref: '#/components/schemas/TopFractionGroup'
+            - $ref: '#/components/schemas/RecentGroup'
+            - $ref: '#/components/schemas/ScoreGroup'
+            - $ref: '#/components/schemas/RankGroup'
             - $ref: '#/components/schemas/NotGroup'
             - $ref: '#/components/schemas/AnyGroup'
             - $ref: '#/components/schemas/AllGroup'
@@ -3951,6 +4687,26 @@ components:
             minLength: 1
           title: Groups
           type: object
+        boosts:
+          additionalProperties:
+            maximum: 1.0e+300
+            minimum: -1.0e+300
+            type: number
+          description: For each group, what is added to the score of each of its members.
+          propertyNames:
+            maxLength: 1000
+            minLength: 1
+          title: Boosts
+          type: object
+        max_loss:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          description: The largest share of the unconstrained utility to give up for floors and boosts.
+          title: Max Loss
         collection:
           anyOf:
           - maxLength: 1000
@@ -4048,9 +4804,22 @@ components:
           default: null
           description: The earlier pages' ids, in order.
           title: Shown
+        time:
+          anyOf:
+          - maxLength: 100
+            type: string
+          - type: 'null'
+          default: null
+          description: 'The instant from which `within_days` counts. Default: now.'
+          title: Time
+        dry_run:
+          default: false
+          description: Count nothing in the ledger or the policy's metrics.
+          title: Dry Run
+          type: boolean
         explain:
           default: false
-          description: Add the unconstrained list as `before`, and each item's `groups`.
+          description: Add `before`, each item's `groups` and `because`, and each rule's `cost`.
           title: Explain
           type: boolean
         candidates:
@@ -4201,6 +4970,9 @@ components:
             - $ref: '#/components/schemas/ValuesGroup'
             - $ref: '#/components/schemas/RangeGroup'
             - $ref: '#/components/schemas/TopFractionGroup'
+            - $ref: '#/components/schemas/RecentGroup'
+            - $ref: '#/components/schemas/ScoreGroup'
+            - $ref: '#/components/schemas/RankGroup'
             - $ref: '#/components/schemas/NotGroup'
             - $ref: '#/components/schemas/AnyGroup'
             - $ref: '#/components/schemas/AllGroup'
@@ -4210,6 +4982,26 @@ components:
             minLength: 1
           title: Groups
           type: object
+        boosts:
+          additionalProperties:
+            maximum: 1.0e+300
+            minimum: -1.0e+300
+            type: number
+          description: For each group, what is added to the score of each of its members.
+          propertyNames:
+            maxLength: 1000
+            minLength: 1
+          title: Boosts
+          type: object
+        max_loss:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          description: The largest share of the unconstrained utility to give up for floors and boosts.
+          title: Max Loss
         collection:
           anyOf:
           - maxLength: 1000
@@ -4307,9 +5099,22 @@ components:
           default: null
           description: The earlier pages' ids, in order.
           title: Shown
+        time:
+          anyOf:
+          - maxLength: 100
+            type: string
+          - type: 'null'
+          default: null
+          description: 'The instant from which `within_days` counts. Default: now.'
+          title: Time
+        dry_run:
+          default: false
+          description: Count nothing in the ledger or the policy's metrics.
+          title: Dry Run
+          type: boolean
         explain:
           default: false
-          description: Add the unconstrained list as `before`, and each item's `groups`.
+          description: Add `before`, each item's `groups` and `because`, and each rule's `cost`.
           title: Explain
           type: boolean
       title: RerankOptions
@@ -4324,6 +5129,9 @@ components:
             - $ref: '#/components/schemas/ValuesGroup'
             - $ref: '#/components/schemas/RangeGroup'
             - $ref: '#/components/schemas/TopFractionGroup'
+            - $ref: '#/components/schemas/RecentGroup'
+            - $ref: '#/components/schemas/ScoreGroup'
+            - $ref: '#/components/schemas/RankGroup'
             - $ref: '#/components/schemas/NotGroup'
             - $ref: '#/components/schemas/AnyGroup'
             - $ref: '#/components/schemas/AllGroup'
@@ -4340,7 +5148,7 @@ components:
             type: string
           - type: 'null'
           default: null
-          description: 'A Snowball stemmer''s name, or `none`. Default: `english`.'
+          description: 'A Snowball stemmer''s name, or `none`. Default: as before, or `english`.'
           title: Language
         items:
           items:

@@ -88,7 +88,7 @@ def test_errors_are_those_raised_in_process(connect, server, fields):
 
 
 def test_a_batch_holds_its_errors(connect, server):
-    answer = connect(server.url).rerank_batch([{"candidates": COLUMNS}, {"candidates": []}], **floor(0.25))
+    answer = connect(server.url).rerank_batch([{"candidates": COLUMNS}, {"candidates": [{"id": 1}]}], **floor(0.25))
     assert [entry["status"] for entry in answer["responses"]] == ["optimal", 422]
 
 
