@@ -2479,9 +2479,9 @@ components:
       description: 'Whether a first stage of depth k is likely to bring the candidates that one group''s floor needs.
 
 
-        `needed` is the fewest with which the floor can hold. `depth` is the least depth at which they are expected, and
+        `needed` is the fewest with which the floor can hold. `depth` brings them in about nine cases of ten, and is null
 
-        null when the sketch finds too few at any depth.'
+        when the sketch finds too few at any depth.'
     GroupReport:
       description: '`share` is of the list''s total exposure; `share_before` is the same in the unconstrained list.'
       properties:
@@ -3000,11 +3000,18 @@ components:
             type: number
           type: object
           title: Expected Counts
+        expected_shares:
+          additionalProperties:
+            type: number
+          type: object
+          title: Expected Shares
         outlook:
           items:
             $ref: '#/components/schemas/GroupOutlook'
           type: array
           title: Outlook
+        together:
+          $ref: '#/components/schemas/Together'
         final_k:
           type: integer
           title: Final K
@@ -3018,6 +3025,11 @@ components:
             type: string
           type: array
           title: Unknown Terms
+        unknown_words:
+          items:
+            type: string
+          type: array
+          title: Unknown Words
         collection:
           type: string
           title: Collection
@@ -3040,9 +3052,10 @@ components:
       - distribution
       - terms
       - unknown_terms
+      - unknown_words
       - took_ms
       title: PredictResponse
-      description: '`terms` is the analysed query, and `unknown_terms` are those of them that no document holds.'
+      description: '`terms` is the analysed query, and `unknown_terms` are those that no document holds, from `unknown_words`.'
     RangeGroup:
       additionalProperties: false
       description: The items whose attribute is within every bound given. Bounds are numbers, or ISO dates and instants.
@@ -3463,6 +3476,33 @@ components:
       - window
       title: Spacing
       type: object
+    Together:
+      properties:
+        likely:
+          type: boolean
+          title: Likely
+        depth:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Depth
+        conflict:
+          items:
+            type: string
+          type: array
+          title: Conflict
+      type: object
+      required:
+      - likely
+      - depth
+      - conflict
+      title: Together
+      description: 'Whether /rerank is likely to find a list that meets all the rules among the first k documents.
+
+
+        `depth` is enough for that in about nine cases of ten, and null when the sketch finds none that is. `conflict` names
+
+        rules that cannot hold together among the first k.'
     TopFractionGroup:
       additionalProperties: false
       description: 'This fraction, rounded down, of the collection''s items that have the attribute: largest first, ties by
@@ -4505,7 +4545,7 @@ components:
               type: object
           - type: 'null'
           default: null
-          description: 'In place of `by`: group names, or definitions by name.'
+          description: 'In place of `by`: group names, or definitions by name. The rest is `unknown`.'
           title: Groups
         k:
           default: 100
