@@ -12,6 +12,7 @@ from benchmarks.common import parser
 FOLDERS_OF = {
     "solvers": ["workloads"],
     "lists": ["workloads"],
+    "additions": ["workloads"],
     "confirm": ["workloads"],
     "endpoints": ["data", "workloads"],
     "load": ["workloads"],

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,23 +13,24 @@ Boosts = Mapping[str, float]
 
 def boost_of_each(groups: Groups, boosts: Boosts) -> NDArray[np.float64]:
     """Plain values are added a column at a time, as there may be hundreds. A penalty reaches what a cap would."""
-    added, left = np.zeros(len(groups.table)), set(boosts)
-    for attribute, names in _by_attribute(tuple(boosts)).items():
-        if plain := groups.lookup.plain_values(attribute, names):
-            column = groups.column(attribute)
-            amounts = {value: boosts[names[value]] for value in plain & column.holders.keys()}
-            added += np.array([sum(map(amounts.get, cell, repeat(0.0))) for cell in column.cells]).take(column.codes)
-            left.difference_update(map(names.__getitem__, plain))
+    added = np.zeros(len(groups.table))
+    left: list[str] = []
+    for attribute, (names, amounts) in _by_attribute(tuple(boosts.items())).items():
+        others = groups.lookup.not_plain(attribute, names)
+        if len(others) < len(names):
+            added += groups.column(attribute).sums({**amounts, **dict.fromkeys(others, 0.0)} if others else amounts)
+        left += map(names.__getitem__, others)
     for name in sorted(left):
         added += boosts[name] * (groups.capped(name) if boosts[name] < 0 else groups.members(name))
     return added
 
 
 @lru_cache(maxsize=32)
-def _by_attribute(names: tuple[str, ...]) -> dict[str | None, dict[str, str]]:
-    """For each attribute (None: the labels), the name of each value."""
-    found: dict[str | None, dict[str, str]] = {}
-    for name in sorted(names):
+def _by_attribute(boosts: tuple[tuple[str, float], ...]) -> dict[str | None, tuple[dict[str, str], dict[str, float]]]:
+    """For each attribute (None: the labels), the name and the boost of each value."""
+    found: dict[str | None, tuple[dict[str, str], dict[str, float]]] = {}
+    for name, amount in sorted(boosts):
         attribute, equals, value = name.partition("=")
-        found.setdefault(attribute if equals else None, {})[value if equals else name] = name
+        names, amounts = found.setdefault(attribute if equals else None, ({}, {}))
+        names[value if equals else name], amounts[value if equals else name] = name, amount
     return found

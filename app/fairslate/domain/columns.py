@@ -2,7 +2,7 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from itertools import chain, compress, count, islice, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -54,6 +54,7 @@ class Column:
 
     # Each is worked out when it is first needed.
     _holders: dict[str, list[int]] | None = None
+    _distinct: Set[str] | None = None
     _folded: dict[str, str] | None = None
     _spare_zeros: dict[str, list[str]] | None = None
     _known_names: KnownNames | None = None
@@ -93,6 +94,19 @@ class Column:
             self._holders = self._find_holders()
         return self._holders
 
+    @property
+    def distinct(self) -> Set[str]:
+        """The keys of `holders`, which are quicker to find alone."""
+        if self._distinct is None:
+            self._distinct = self._holders.keys() if self._holders else set(chain.from_iterable(self.cells))
+        return self._distinct
+
+    def sums(self, amounts: Mapping[str, float]) -> NDArray[np.float64]:
+        """For each item, the sum of the amounts of its values."""
+        each = np.fromiter(map(amounts.get, chain.from_iterable(self.cells), repeat(0.0)), np.float64)
+        by_cell = np.bincount(np.arange(len(self.cells)).repeat(self._widths()), each, len(self.cells))
+        return by_cell.astype(np.float64).take(self.codes)
+
     def near(self, value: str) -> str | None:
         """A value that differs from this one by case or surrounding space alone."""
         if self._folded is None:
@@ -107,8 +121,8 @@ class Column:
         """For each number, the values that spell it with more zeros after the point."""
         if self._spare_zeros is None:
             found: dict[str, list[str]] = {}
-            for value in [value for value in self.holders if "." in value and value[-1] == "0"]:
-                if (number := without_spare_zeros(value)) != value:
+            for value in self.distinct if "." in "".join(self.distinct) else ():
+                if value.endswith("0") and (number := without_spare_zeros(value)) != value:
                     found.setdefault(number, []).append(value)
             self._spare_zeros = found
         return self._spare_zeros

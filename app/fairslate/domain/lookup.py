@@ -1,9 +1,9 @@
 """What a name that has no definition refers to, and what to do about one that refers to nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import cached_property
 
-from fairslate.domain.columns import Column, folded
+from fairslate.domain.columns import Column
 from fairslate.domain.errors import InvalidRequestError, quoted
 from fairslate.domain.items import ItemTable
 from fairslate.domain.spelling import KnownNames
@@ -42,21 +42,22 @@ class Lookup:
             self.unmatched[f"{attribute}={value}"] = None
         return forms
 
-    def plain_values(self, attribute: str | None, names: Mapping[str, str]) -> set[str]:
-        """Of many values with their names, those for which `group` would find just that value, or plainly nothing."""
+    def not_plain(self, attribute: str | None, names: Mapping[str, str]) -> Set[str]:
+        """Of many values with their names, those that need `group`. The others are just that value, or nothing."""
         columns = [table.labels for table in self._tables] if attribute is None else self.columns(attribute)
         if not columns or any(column.with_spare_zeros() for column in columns):
-            return set()
+            return names.keys()
         if self._defined and not self._defined.keys().isdisjoint(names.values()):
-            return set()
-        held = set().union(*[column.holders.keys() & names.keys() for column in columns])
-        absent = names.keys() - held
-        if attribute is None or len(self._tables) > 1 or any("=" in label for label in self._tables[0].labels.holders):
-            return held
-        if "." in "".join(absent) or not set(map(folded, columns[0].holders)).isdisjoint(map(folded, absent)):
-            return held
+            return names.keys()
+        absent = set(names)
+        for column in columns:
+            absent -= absent & column.distinct
+        if attribute is None or len(self._tables) > 1 or "=" in "".join(self._tables[0].labels.distinct):
+            return absent
+        if "." in "".join(absent) or not set(_loosely(absent)).isdisjoint(_loosely(columns[0].distinct)):
+            return absent
         self.unmatched.update(dict.fromkeys(map(names.__getitem__, absent)))
-        return held | absent
+        return set()
 
     def note_attribute(self, name: str) -> None:
         """For an attribute in which no item has a value."""
@@ -109,6 +110,11 @@ class Lookup:
     @cached_property
     def _defined_names(self) -> KnownNames:
         return KnownNames(self._defined)
+
+
+def _loosely(values: Iterable[str]) -> list[str]:
+    """Without case and space, all in one go."""
+    return "".join("\0".join(values).casefold().split()).split("\0")
 
 
 def _refuse(kind: str, name: str, meant: str | None) -> None:
