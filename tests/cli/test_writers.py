@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from fairslate.cli import load
+from fairslate.offline.read import reader
 from tests.cli.commands import run
 
 CAP = {"k": 2, "constraints": [{"type": "count", "by": "genres", "max": 1}]}
@@ -74,10 +75,10 @@ def test_backslashes_escape_only_where_the_usual_quoting_fails(loaded):
 
 @pytest.mark.parametrize(("delimiter", "flags"), [("::", []), ("\t", []), ("~", ["--delimiter", "~"])])
 def test_a_file_without_a_header_is_given_one(loaded, delimiter, flags):
-    text = "1#Dawn: Again, Later (1999)#Noir|War\n2#Dusk#Farce\n".replace("#", delimiter)
+    text = "1#Dawn: Again, Later (1999)#Noir|War|Spy\n2#Dusk#Farce\n".replace("#", delimiter)
     assert "--columns A,B,C" in loaded("films.dat", text)
     assert loaded("films.dat", text, "--columns", "id,text,genres", *flags) == {
-        1: {"text": "Dawn: Again, Later (1999)", "genres": ("Noir", "War")},
+        1: {"text": "Dawn: Again, Later (1999)", "genres": ("Noir", "War", "Spy")},
         2: {"text": "Dusk", "genres": "Farce"},
     }
     assert loaded("films.dat", text, "--columns", "id,,genres", *flags)[2] == {"genres": "Farce"}
@@ -148,6 +149,30 @@ def test_variant_rows_merge_when_asked(loaded):
         "cap": {"text": "Cap", "Vendor": "Oak", "Size": ("S", "L")},
         "mug": {"text": "Mug", "Vendor": "Ash"},
     }
+
+
+def test_tags_are_split_at_commas_and_labels_with_one_are_doubted(loaded):
+    assert loaded("items.csv", 'id,Tags\na,"Summer, Linen"\n')["a"] == {"Tags": ("Summer", "Linen")}
+    assert "--separator 'groups=,'" in loaded("items.csv", 'id,groups\na,"Summer, Linen"\n')
+
+
+def test_a_list_that_a_rule_would_miss_is_found_however_late_it_comes(monkeypatch):
+    monkeypatch.setattr(reader, "SAMPLE_ROWS", 1)
+    write(scores_csv='list_id,id,score,genres\nu,a,1,noir\nu,b,2,"war; farce"\n')
+    policy = {"k": 1, "constraints": [{"type": "exclude", "groups": ["genres=war"]}]}
+    assert "--separator 'genres=;'" in ranked("scores.csv", policy)
+    assert ranked("scores.csv", policy, "--separator", "genres=;") == ["a"]
+
+
+def test_columns_of_one_name_can_be_named_apart(loaded):
+    text = "id,size,kind,size\na,1,x,2\n"
+    assert "--columns" in loaded("items.csv", text)
+    assert loaded("items.csv", text, "--columns", "id,size,kind,other")["a"] == {"size": "1", "kind": "x", "other": "2"}
+
+
+@pytest.mark.parametrize("rows", ["a,1\nTotal,1\n", "a,1\nid,views\nb,2\n"])
+def test_a_row_of_totals_or_a_second_header_is_no_item(loaded, rows):
+    assert "looks like a header or a footer" in loaded("items.csv", f"id,views\n{rows}")
 
 
 def test_recbole(loaded):

@@ -29,6 +29,7 @@ class CellFormat:
     column: str
     separator: str
     bracketed: bool  # every cell is a list in brackets
+    doubted: str  # marks that may stand between values, for all that the user has said
     truths: bool  # every cell is TRUE or FALSE
     notation: Notation | None  # of a column of numbers
     measured: bool  # a rule compares it as a number or a date
@@ -47,15 +48,21 @@ class CellFormat:
         texts = sample.drop_null().unique()
         texts = texts.filter(pc.invert(like(texts, _MISSING)))
         given = next((mark for name, mark in layout.separators.items() if name and fold(name) == fold(column)), None)
-        separator = " " if column.endswith(("token_seq", "float_seq")) else layout.separators.get("", "|")
-        bracketed = given is None and _all(texts, _BARE_LIST) and not _all(texts, r"\{[^,]+\}")  # those are GUIDs
+        separator = layout.separators.get("", "|") if given is None else given
+        if given is None and column.endswith(("token_seq", "float_seq")):  # RecBole
+            separator = " "
+        elif given is None and delimiter and fold(column) == "tags" and not pc.any(like(texts, r".*\|.*")).as_py():
+            separator = layout.separators.get("", ",")  # Shopify and WooCommerce
+        bracketed = bool(separator) and _all(texts, _BARE_LIST) and not _all(texts, r"\{[^,]+\}")  # those are GUIDs
+        doubted = ",;" if given is None and separator and not bracketed else ""
         notation = None
-        if measured or (delimiter and given != "," != separator and _all(texts, ANY_NUMBER)):
-            notation = notation_of(texts, column, delimiter, layout, measured)
-        elif given is None and "" not in layout.separators and not bracketed:
-            _refuse_unsplit(texts.to_pylist(), column, named)
+        if measured or (delimiter and separator != "," and _all(texts, ANY_NUMBER)):
+            notation, doubted = notation_of(texts, column, delimiter, layout, measured), ""
         truths = bool(delimiter) and _all(texts, "(?i:true|false)")
-        return cls(column, separator if given is None else given, bracketed, truths, notation, measured, named)
+        found = cls(column, separator, bracketed, doubted, truths, notation, measured, named)
+        if "" not in layout.separators:
+            found._refuse_lists(texts.to_pylist(), is_labels=column == layout.column_for("groups", [column]))
+        return found
 
     def cells(self, texts: pa.Array) -> list[Cell]:
         if self.notation:
@@ -63,7 +70,12 @@ class CellFormat:
             texts = pc.replace_substring_regex(self.notation.plain(texts), r"^(0|-?[1-9]\d*)\.0$", r"\1")
         elif self.truths:
             texts = pc.if_else(like(texts, "(?i:true|false)"), pc.ascii_lower(texts), texts)
-        cells = list(map(self._values, texts.to_pylist()))
+        plain = texts.to_pylist()
+        cells = list(map(self._values, plain))
+        for mark in self.doubted if self.named else "":
+            for text in self._unsplit(plain, mark):
+                if text not in self.named and any(part.strip() in self.named for part in text.split(mark)):
+                    raise self._doubt(text, mark)
         names = {folded(name): name for name in self.named}
         for value in set().union(*cells).difference(self.named) if names else ():
             if name := names.get(folded(value)):
@@ -75,13 +87,31 @@ class CellFormat:
     def _values(self, text: str) -> Cell:
         if JOINER in text:
             values = text.split(JOINER)
-        elif text.endswith(("]", ")", "}")) and (self.bracketed or _QUOTED_LIST.fullmatch(text)):
+        elif self.separator and text.endswith(("]", ")", "}")) and (self.bracketed or _QUOTED_LIST.fullmatch(text)):
             values = [_unquoted(text) if text else bare.strip() for text, bare in _MEMBER.findall(_inside(text))]
         elif self.separator and self.separator in text:
             values = [value.strip() for value in text.split(self.separator)]
         else:
             return (text,) if text and not (self.bracketed and re.fullmatch(_MISSING, text)) else ()
         return tuple(dict.fromkeys(filter(None, values)))
+
+    def _refuse_lists(self, texts: Sequence[str], is_labels: bool) -> None:
+        """`Roe, Ann` is one value. But `drama, war` is likely two as labels, or where `war` also stands by itself."""
+        for mark in self.doubted:
+            split = {text: [part.strip() for part in text.split(mark)] for text in self._unsplit(texts, mark)}
+            alone, leading = set(texts), {parts[0] for parts in split.values()}
+            lists = [text for text, parts in split.items() if is_labels or alone & {*parts} or leading & {*parts[1:]}]
+            if 2 * len(lists) > len(split):
+                raise self._doubt(lists[0], mark)
+
+    def _unsplit(self, texts: Sequence[str], mark: str) -> list[str]:
+        return [text for text in texts if text and mark in text and self._values(text) == (text,)]
+
+    def _doubt(self, text: str, mark: str) -> InvalidFileError:
+        return InvalidFileError(
+            f"{self.column} {quoted(text)} could be several values or one; say which with --separator "
+            f"'{self.column}={mark}' or --separator '{self.column}=' (in Python, make each cell a list)"
+        )
 
 
 def _all(texts: pa.Array, pattern: str) -> bool:
@@ -96,18 +126,3 @@ def _unquoted(text: str) -> str:
     with suppress(ValueError, SyntaxError):
         return str((json.loads if text[0] == '"' else ast.literal_eval)(text)) if "\\" in text else text[1:-1]
     return text[1:-1]
-
-
-def _refuse_unsplit(texts: Sequence[str], column: str, named: Collection[str]) -> None:
-    """`Smith, Ann` is one value. But `drama, war` is likely two where the file or the policy has `war` by itself."""
-    texts = [text for text in texts if JOINER not in text and not _QUOTED_LIST.fullmatch(text)]
-    for mark in ",;":
-        split = {text: [part.strip() for part in text.split(mark)] for text in texts if mark in text}
-        alone, leading = set(texts), {parts[0] for parts in split.values()}
-        lists = [text for text, parts in split.items() if alone.intersection(parts) or leading.intersection(parts[1:])]
-        asked = [text for text, parts in split.items() if text not in named and not set(parts).isdisjoint(named)]
-        if asked or 2 * len(lists) > len(split):
-            raise InvalidFileError(
-                f"{column} {quoted((asked or lists)[0])} could be several values or one; "
-                f"say which with --separator '{column}={mark}' or --separator '{column}='"
-            )

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
+from operator import eq
 from typing import Any, TextIO
 
 import numpy as np
@@ -17,7 +18,7 @@ import pyarrow.csv
 from fairslate.domain.errors import InvalidFileError, quoted
 from fairslate.offline.read.layout import Layout
 
-DELIMITERS = (",", ";", "\t", "|", "::")
+DELIMITERS = ("\t", "::", ",", ";", "|")
 BLOCK_CHARACTERS = 1 << 22
 TEXT = pa.dictionary(pa.int32(), pa.string())
 _STAND_IN = "\x1e"  # for a delimiter of several bytes, which neither parser takes
@@ -45,8 +46,9 @@ class Dialect:
                 names, end = [name.strip() for name in next(reader)], start + reader.line_num
                 named = sum(bool(layout.column_for(part, names)) for part in required)
                 if layout.header:
-                    named = any(names) + (len(names) == len(layout.header) and not start)
-                    end = end if names == list(layout.header) else start
+                    alike = sum(line.count(delimiter) == lines[start].count(delimiter) for line in lines)
+                    named = alike if len(names) >= len(layout.header) and not "".join(lines[:start]).strip() else -1
+                    end = end if 2 * sum(map(eq, names, layout.header)) > len(layout.header) else start
                     names = [*layout.header, *[""] * (len(names) - len(layout.header))][: len(names) or None]
                 found.append(((named, -start, sum(map(bool, names))), replace(dialect, names=names), end))
         _, dialect, end = max(found, key=lambda each: each[0])

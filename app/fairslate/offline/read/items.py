@@ -19,6 +19,7 @@ from fairslate.offline.read.tables import Table, naming, open_table
 
 BATCH_ROWS = 4096  # texts may be long
 
+_FOOTER = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt):?|```")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
@@ -56,7 +57,15 @@ class ItemFile:
                 else:
                     seen[str(item.id)] = None
                     yield item
+            if self.table.delimiter and (stray := self._stray(seen)):
+                raise InvalidFileError(
+                    f"the row {quoted(stray)} looks like a header or a footer, not an item; remove it"
+                )
         yield from filter(None, seen.values())
+
+    def _stray(self, ids: dict[str, Any]) -> str | None:
+        header, last = self.table.parts["id"], next(reversed(ids))
+        return last if _FOOTER.fullmatch(last) else header if header in ids else None
 
     def _of(self, rows: pa.Table) -> Iterator[StoredItem]:
         texts = self.reader.texts(rows)

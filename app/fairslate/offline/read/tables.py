@@ -106,7 +106,9 @@ class Table:
         if first is None:
             return pa.repeat(constant, len(batch)).cast(kind) if constant else pa.nulls(len(batch), kind)
         if any(batch[twin].to_pylist() != batch[first].to_pylist() for twin in twins):
-            raise InvalidFileError(f"two columns are called {quoted(name)} and they differ; rename one")
+            raise InvalidFileError(
+                f"two columns are called {quoted(name)} and differ; rename one: {self.layout.flag('columns', 'A,B')}"
+            )
         cells = batch[first]
         return cells if cells.type == TEXT and is_text(kind) else cells.cast(kind)
 

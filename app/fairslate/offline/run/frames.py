@@ -36,7 +36,7 @@ def rerank_frame(
     source = frame if is_pandas or isinstance(frame, Mapping) else _table(frame.to_arrow() if is_polars else frame)
     names = source.column_names if isinstance(source, pa.Table) else [name for name in source if isinstance(name, str)]
 
-    layout = Layout(columns, separators=dict.fromkeys(names, "|"))  # a frame can hold lists, so none is suspected
+    layout = Layout(columns, separators={"": "|"})  # a frame may be too small a sample to suspect others
     wanted = Wanted.by([options], collection.groups if collection else {})
     parts = find_parts(names, layout, [*LIST_PARTS, *columns], ["groups", *["time"] * wanted.time])
     others = other_columns(names, parts)
