@@ -19,7 +19,7 @@ from fairslate.domain.errors import InvalidFileError, quoted
 from fairslate.offline.read.layout import Layout
 
 DELIMITERS = ("\t", "::", ",", ";", "|")
-BLOCK_CHARACTERS = 1 << 22
+BLOCK_CHARACTERS = 1 << 23
 TEXT = pa.dictionary(pa.int32(), pa.string())
 _STAND_IN = "\x1e"  # for a delimiter of several bytes, which neither parser takes
 
@@ -89,7 +89,7 @@ class Dialect:
         with suppress(pa.ArrowInvalid):
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(data),
-                pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=list(types)),
+                pyarrow.csv.ReadOptions(block_size=len(data) // 2 + 1024, column_names=list(types)),
                 pyarrow.csv.ParseOptions(delimiter=delimiter, quote_char=self.quote or False),
                 pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False),
             )

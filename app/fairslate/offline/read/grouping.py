@@ -1,8 +1,7 @@
 """A table's rows gathered into whole lists, in the order in which the lists first appear, in bounded memory."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +9,7 @@ import pyarrow.compute as pc
 
 from fairslate.domain.columns import Positions
 from fairslate.offline.read.reader import encoded_ids, ids_in
-from fairslate.offline.read.sources import ArrowFile
+from fairslate.offline.read.sources import ArrowFile, stable_order
 from fairslate.offline.read.tables import Table, joined
 from fairslate.solver.problem import Indices
 
@@ -18,8 +17,6 @@ CHUNK_ROWS = 1 << 18
 CHUNK_LISTS = 512
 FEWEST_CHUNK_LISTS = 32
 SORTED_ROWS = 1 << 20  # of a file whose lists are mixed, this many rows are sorted at once
-
-Step = TypeVar("Step")
 
 
 class Chunk(NamedTuple):
@@ -34,7 +31,7 @@ class Chunk(NamedTuple):
         """Group rows that fit in memory."""
         encoded = list_ids.dictionary_encode()
         codes = encoded.indices.to_numpy()
-        return cls(encoded.dictionary, np.bincount(codes), rows.take(_stable_order(codes)))
+        return cls(encoded.dictionary, np.bincount(codes), rows.take(stable_order(codes)))
 
 
 class Lists:
@@ -44,9 +41,11 @@ class Lists:
         self._table, self._columns, self._key = table, columns, table.parts["list_id"]
         self._runs: list[ArrowFile] = []
         counted = self._count_adjacent()
-        if counted is None or (order is not None and not order.equals(counted[0])):
-            counted = self._sort_runs(order)
-        self.ids, self.sizes = counted
+        if counted is not None and (order is None or order.equals(counted[0])):
+            self.ids, self.sizes = counted
+        else:  # the first half of a merge sort
+            self.ids, self.sizes = order, np.zeros(0, np.int64)
+            self._runs = list(ArrowFile.each(self._numbered(), table.scratch, sort=True))
 
     def spans(self, workers: int) -> list[tuple[int, int]]:
         """The lists of each chunk. A short file gets short chunks, so that every worker has several."""
@@ -78,20 +77,18 @@ class Lists:
                 return None
         return _totals(ids, sizes)
 
-    def _sort_runs(self, ids: pa.Array | None) -> tuple[pa.Array, Indices]:
-        """The first half of a merge sort. Each run's last column is the number of each row's list."""
-        sizes = np.zeros(0, np.int64)
-        batches = self._table.batches([self._key, *self._columns], SORTED_ROWS)
-        for batch, (known, codes) in _side_by_side(self._owners, batches):
+    def _numbered(self) -> Iterator[pa.Table]:
+        """The rows, with the number of each one's list as a last column. Lists are counted as they come."""
+        for batch in self._table.batches([self._key, *self._columns], SORTED_ROWS):
+            known, codes = self._owners(batch)
             appearing = pc.unique(codes).to_numpy()
-            encoded = pa.concat_arrays([known[:0] if ids is None else ids, known.take(appearing)]).dictionary_encode()
-            ids, numbers = encoded.dictionary, np.zeros(len(known), np.int32)
+            encoded = pa.concat_arrays([self.ids or known[:0], known.take(appearing)]).dictionary_encode()
+            self.ids, numbers = encoded.dictionary, np.zeros(len(known), np.int32)
             numbers[appearing] = encoded.indices.to_numpy()[-len(appearing) :]
-            owners = numbers.take(codes)
-            sizes = np.bincount(owners, minlength=len(ids)) + np.pad(sizes, (0, len(ids) - len(sizes)))
-            run = batch.select(self._columns).append_column("", [owners]).take(_stable_order(owners))
-            self._runs.append(ArrowFile.of(run, self._table.scratch))
-        return ids, sizes
+            owners, earlier = numbers.take(codes), self.sizes
+            self.sizes = np.bincount(owners, minlength=len(self.ids))
+            self.sizes[: len(earlier)] += earlier
+            yield batch.select(self._columns).append_column("", [owners])
 
     def _merged(self) -> Iterator[pa.Table]:
         for span in _spans(self.sizes, 2 * SORTED_ROWS, len(self.sizes)):
@@ -99,7 +96,7 @@ class Lists:
             rows = joined(
                 [run[slice(*run[""].chunk(0).to_numpy().searchsorted(np.array(span, np.int32)))] for run in runs]
             )
-            yield rows.drop_columns("").take(_stable_order(rows[""].to_numpy()))
+            yield rows.drop_columns("").take(stable_order(rows[""].to_numpy()))
 
     def _owners(self, batch: pa.Table) -> tuple[pa.Array, Positions]:
         if batch[self._key].null_count:  # read again, so that the message can show the rest of the row
@@ -125,20 +122,3 @@ def _spans(sizes: Indices, most_rows: int, most_lists: int) -> Iterator[tuple[in
         end = min(max(fitting, first + 1), first + most_lists)
         yield first, end
         first = end
-
-
-def _side_by_side(work: Callable[[pa.Table], Step], batches: Iterator[pa.Table]) -> Iterator[tuple[pa.Table, Step]]:
-    """A second thread reads the next batch, and starts on it, while the caller has this one."""
-    steps = ((batch, work(batch)) for batch in batches)
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, steps, None)
-        while step := coming.result():
-            coming = thread.submit(next, steps, None)
-            yield step
-
-
-def _stable_order(keys: Positions) -> Indices:
-    """Sorting each key with its place packed in is several times quicker than a stable argsort."""
-    packed = keys.astype(np.int64) << 32 | np.arange(len(keys))
-    packed.sort()
-    return packed & 0xFFFFFFFF

@@ -4,16 +4,20 @@ import gzip
 import io
 import sys
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import chain, pairwise
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple, TextIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from fairslate.domain.columns import Positions
 from fairslate.domain.errors import InvalidFileError
 from fairslate.offline.read.layout import Layout
 from fairslate.offline.read.records import HOISTED
@@ -29,7 +33,15 @@ class ArrowFile(NamedTuple):
     size: int
 
     @classmethod
-    def of(cls, rows: pa.Table, scratch: Path) -> "ArrowFile":
+    def each(cls, tables: Iterable[pa.Table], scratch: Path, sort: bool = False) -> Iterator["ArrowFile"]:
+        """A second thread writes each table, sorted by its last column if asked, while this one makes the next."""
+        with ThreadPoolExecutor(1) as thread:
+            for earlier, _ in pairwise(chain((thread.submit(cls.of, rows, scratch, sort) for rows in tables), [None])):
+                yield earlier.result()  # type: ignore[union-attr]
+
+    @classmethod
+    def of(cls, rows: pa.Table, scratch: Path, sort: bool) -> "ArrowFile":
+        rows = rows.take(stable_order(rows.columns[-1].to_numpy())) if sort else rows
         with NamedTemporaryFile(dir=scratch, delete=False) as file, pa.ipc.new_stream(file, rows.schema) as writer:
             writer.write(rows)
         return cls(Path(file.name), rows.schema, len(rows))
@@ -79,6 +91,13 @@ class ParquetFile:
                     rows = rows.append_column(f"{parent.name}.{name}" if name in rows.schema.names else name, member)
                 rows = rows.drop_columns(parent.name)
         return rows
+
+
+def stable_order(keys: Positions) -> Positions:
+    """Sorting each key with its place packed in is several times quicker than a stable argsort."""
+    packed = np.column_stack([np.arange(len(keys), dtype=np.int32), keys.astype(np.int32, copy=False)])
+    packed.view("<i8").sort(axis=0)
+    return packed[:, 0]
 
 
 def is_list(kind: pa.DataType) -> bool:

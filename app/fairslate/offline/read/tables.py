@@ -99,7 +99,7 @@ class Table:
                 else:
                     find_parts(dialect.names, layout, () if is_partition else required)  # before a long read
                     tables, self.delimiter = dialect.tables(head[line:], stream, line), dialect.delimiter
-            yield from (ArrowFile.of(rows, self.scratch) for rows in tables)
+            yield from ArrowFile.each(tables, self.scratch)
 
     def _column(self, batch: pa.Table, name: str, constant: str | None) -> pa.Array | pa.ChunkedArray:
         kind, (first, *twins) = self._types[name], batch.schema.get_all_field_indices(name) or [None]
