@@ -1561,7 +1561,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/Policy'
+              $ref: '#/components/schemas/PolicyBody'
             examples:
               a-floor-for-the-long-tail:
                 summary: A floor for the long tail
@@ -2949,7 +2949,7 @@ components:
           maximum: 1.0
           minimum: 0.0
           title: Record
-          description: 'In a stored policy: the share of requests to keep for replay.'
+          description: The share of its requests to keep in files, for replay.
           default: 0
         name:
           type: string
@@ -3711,13 +3711,6 @@ components:
           exclusiveMinimum: 0
           title: Timeout Ms
           type: number
-        record:
-          default: 0
-          description: 'In a stored policy: the share of requests to keep for replay.'
-          maximum: 1
-          minimum: 0
-          title: Record
-          type: number
         policy:
           anyOf:
           - maxLength: 1000
@@ -4077,13 +4070,6 @@ components:
           exclusiveMinimum: 0
           title: Timeout Ms
           type: number
-        record:
-          default: 0
-          description: 'In a stored policy: the share of requests to keep for replay.'
-          maximum: 1
-          minimum: 0
-          title: Record
-          type: number
         policy:
           anyOf:
           - maxLength: 1000
@@ -4282,9 +4268,9 @@ components:
       - closest
       title: NoListDetails
       type: object
-    Policy:
+    PolicyBody:
       additionalProperties: false
-      description: The /rerank fields that can be stored under a name.
+      description: A policy as it is stored, with the fields that no request can send.
       properties:
         k:
           anyOf:
@@ -4424,12 +4410,12 @@ components:
           type: number
         record:
           default: 0
-          description: 'In a stored policy: the share of requests to keep for replay.'
+          description: The share of its requests to keep in files, for replay.
           maximum: 1
           minimum: 0
           title: Record
           type: number
-      title: Policy
+      title: PolicyBody
       type: object
     PredictRequest:
       additionalProperties: false
@@ -4808,13 +4794,6 @@ components:
           exclusiveMinimum: 0
           title: Timeout Ms
           type: number
-        record:
-          default: 0
-          description: 'In a stored policy: the share of requests to keep for replay.'
-          maximum: 1
-          minimum: 0
-          title: Record
-          type: number
         policy:
           anyOf:
           - maxLength: 1000
@@ -5102,13 +5081,6 @@ components:
           description: The clock limit, queueing included.
           exclusiveMinimum: 0
           title: Timeout Ms
-          type: number
-        record:
-          default: 0
-          description: 'In a stored policy: the share of requests to keep for replay.'
-          maximum: 1
-          minimum: 0
-          title: Record
           type: number
         policy:
           anyOf:

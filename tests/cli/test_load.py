@@ -43,7 +43,7 @@ def test_a_sheet_reaches_a_running_server_by_its_folder_and_by_its_url(server):
             "views '1,900' is not a number such as 1234.5; name the decimal mark with --decimal",
         ),
         ("1\u00a0900", ["--definitions", "groups.json"], "name the decimal mark with --decimal"),
-        ("#DIV/0!", ["--definitions", "groups.json"], "views '#DIV/0!' is not a number"),
+        ("#DIV/0!", ["--definitions", "groups.json"], "has the value '#DIV/0!'"),
     ],
 )
 def test_a_number_that_no_range_would_hold_is_refused(views, flags, cause):
@@ -77,6 +77,15 @@ def test_numbers_are_the_same_values_and_ids_however_the_file_holds_them(server)
             head = {"head": {"attribute": "views", "top_fraction": 0.5}}
             report = client.audit([{"id": 9, "score": 1}], collection=file, groups=head)
             assert report["groups"]["head"]["count"] == 1
+
+
+def test_loading_again_keeps_the_definitions_and_the_language(server):
+    Path("groups.json").write_text('{"cheap": {"attribute": "price", "lt": 10}}')
+    for name, *way in ("again-here", "--data-dir", server.data_dir), ("again-there", "--url", server.url):
+        load(SHEET, "--collection", name, "--definitions", "groups.json", "--language", "german", *way)
+        assert load("id,price\na,1\nb,2\n", "--collection", name, *way).status == 0
+        described = server.client.get(f"/collections/{name}").json()
+        assert (described["language"], described["group_sizes"]) == ("german", {"cheap": 2})
 
 
 def test_a_row_may_be_as_long_as_an_item():

@@ -221,7 +221,7 @@ REFUSALS = {
     "two-marks.csv": (GERMAN.replace("9,75", "9.750"), "score '9.750' is not a number such as 1234,5"),
     "two-readings.csv": ("list_id;id;score\nu;a;1.234\nu;b;999\n", "'1.234' could be 1.234 or 1234"),
     "two-readings.tsv": ("list_id\tid\tscore\nu\ta\t1,234\nu\tb\t999\n", "'1,234' could be 1.234 or 1234"),
-    "currency.csv": (CLEAN.replace("1200.5", "$1200.5"), "price '$1200.5' is not a number"),
+    "currency.csv": (CLEAN.replace("1200.5", "$1200.5"), "'price' has the value '$1200.5'"),
     "latin.csv": (CLEAN.encode("cp1252"), "--encoding cp1252"),
     "broken.jsonl": (lines(RECORDS[:2]) + "{oops\n", "line 3 is not one JSON object"),
     "short.run": ("u Q0 a 1 0.5 tag\nu Q0 b 2\n", "a TREC line has 6 fields"),

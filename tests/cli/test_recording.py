@@ -3,7 +3,7 @@
 import codecs
 import json
 import threading
-from datetime import UTC, datetime
+from datetime import UTC
 from pathlib import Path
 
 import pytest
@@ -26,7 +26,7 @@ def lines_in(folder):
 
 
 def sample(number, policy="p", size=100):
-    return Sample(policy, datetime.now(UTC), json.dumps({"n": number, "pad": "-" * size}).encode(), b"null")
+    return Sample(policy, "2027-01-01", json.dumps({"n": number, "pad": "-" * size}).encode(), b"null")
 
 
 def test_a_replay_gives_what_was_served(server):
@@ -37,6 +37,7 @@ def test_a_replay_gives_what_was_served(server):
     own = {"k": 3, "shown": [0], "constraints": [{"type": "exclude", "ids": [4]}]}
     assert client.post("/rerank", json=request | {"policy": "unrecorded"}).is_success
     assert client.post("/rerank", json=request | {"policy": "unrecorded", "record": 1}).status_code == 422
+    assert client.post("/rerank", json=request | {"dry_run": True}).is_success
     assert client.post("/audit", json=request).is_success
     pretty = codecs.BOM_UTF8 + json.dumps(request, indent=1).encode()
     batch = {"defaults": request | {"k": 1}, "requests": [{}, {"candidates": CANDIDATES[:2]}]}
@@ -53,6 +54,7 @@ def test_a_replay_gives_what_was_served(server):
     flags = folder / "recorded", "--data-dir", server.data_dir, "--policy", "old.json"
     served = [f"{key},{each['rank']},{each['id']},optimal" for key in answers for each in answers[key]["results"]]
     assert run("rerank", *flags).out.splitlines()[1:] == [*served, "c#2,,,infeasible"]
+    Path("old.json").write_bytes(client.get("/policies/recorded").content)
     assert run("evaluate", "compare", *flags, "--policy", "new.json", "-o", "out.jsonl").status == 0
     old, new = map(json.loads, Path("out.jsonl").read_text().splitlines())
     assert (old["changed"], old["infeasible"], new["changed"], new["differ"]) == (3, 1, 0, 4)

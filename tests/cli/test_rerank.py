@@ -8,11 +8,13 @@ import signal
 import subprocess
 import termios
 from contextlib import suppress
+from datetime import date, datetime
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
@@ -173,11 +175,32 @@ def test_a_label_may_hold_an_equals_sign():
 def test_details_give_scores_original_ranks_and_missed_rules():
     ran = rerank_text(TWO_LISTS, {"k": 1, "constraints": [FLOOR], "on_infeasible": "relax"}, "--details")
     assert ran.out.splitlines() == [
-        "list_id,rank,id,status,score,original_rank,missed",
-        "u,1,b,optimal,1.0,2,",
-        "v,1,a,relaxed,2.0,1,ME:tail",
+        "list_id,rank,id,status,score,original_rank,missed,because",
+        "u,1,b,optimal,1.0,2,,",
+        "v,1,a,relaxed,2.0,1,ME:tail,",
     ]
     assert "1 missed 'ME:tail'" in ran.err
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_boosts_read_their_columns_and_days_count_from_each_lists_time(suffix):
+    rows = [
+        {"list_id": user, "id": item, "score": score, "listed": date(2020, 1, day), "time": datetime(2020, 1, now)}
+        for user, now in [("soon", 12), ("later", 30)]
+        for item, score, day in [("old", 2, 1), ("new", 1, 10)]
+    ]
+    (pyarrow.csv.write_csv if suffix == "csv" else pq.write_table)(pa.Table.from_pylist(rows), f"scores.{suffix}")
+    policy = {"k": 1, "groups": {"fresh": {"attribute": "listed", "within_days": 7}}, "boosts": {"fresh": 5}}
+    Path("policy.json").write_text(json.dumps(policy | {"explain": True}))
+    ran = run("rerank", f"scores.{suffix}", "--policy", "policy.json", "--details")
+    assert ran.out.splitlines()[1:] == ["soon,1,new,optimal,1.0,2,,boost:fresh", "later,1,old,optimal,2.0,1,,"]
+    assert fairslate.rerank_frame(pa.Table.from_pylist(rows), policy)["id"].to_pylist() == ["new", "old"]
+
+
+def test_a_list_whose_rows_are_all_masked_is_empty():
+    ran = rerank_text("list_id,id,score\nu,a,-inf\nv,a,1\n", {"k": 1})
+    assert ran.out.splitlines()[1:] == ["u,,,optimal", "v,1,a,optimal"]
+    assert "left out for a score of -inf: 1." in ran.err
 
 
 @pytest.mark.parametrize(

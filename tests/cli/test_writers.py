@@ -133,12 +133,22 @@ def test_a_title_like_a_number_stays_as_typed(loaded, flags):
     assert [item["title"] for item in items.values()] == ["Dawn", "7,500", "2.0", "TRUE"]
 
 
-def test_a_price_with_a_currency_is_refused_by_every_command(loaded):
+def test_a_price_with_a_currency_is_refused_by_every_command():
     groups = {"dear": {"attribute": "price", "gte": 20}}
     write(groups_json=json.dumps(groups), scores_csv="list_id,id,score\nu,a,1\n")
-    assert "'31.50 EUR'" in loaded("items.tsv", "id\tprice\na\t31.50 EUR\n", "--definitions", "groups.json")
+    write(items_tsv="id\tprice\na\t31.50 EUR\n")
+    command = "load", "items.tsv", "--collection", "shop", "--data-dir", "data"
+    assert "'31.50 EUR'" in run(*command, "--definitions", "groups.json").err
     policy = {"k": 1, "groups": groups, "constraints": [{"type": "exclude", "groups": ["dear"]}]}
     assert "'31.50 EUR'" in ranked("scores.csv", policy, "--items", "items.tsv")
+    assert run(*command).status == 0
+    assert "'31.50 EUR'" in ranked("scores.csv", policy | {"collection": "shop"}, "--data-dir", "data")
+
+
+@pytest.mark.parametrize("zero", ["0", "0.0", "0.00", '"0,00"'])
+def test_zero_is_zero_however_it_is_written(zero):
+    write(scores_csv=f"list_id,id,score,stock\nu,a,2,{zero}\nu,b,1,10\n")
+    assert ranked("scores.csv", {"k": 1, "constraints": [{"type": "exclude", "groups": ["stock=0"]}]}) == ["b"]
 
 
 def test_variant_rows_merge_when_asked(loaded):

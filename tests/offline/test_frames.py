@@ -46,7 +46,12 @@ def test_a_polars_frame_gives_a_polars_frame(kind):
 
 def test_details():
     lists = fairslate.rerank_frame(TABLE, POLICY, details=True).to_pydict()
-    assert lists == EXPECTED | {"score": [1, 3, None], "original_rank": [3, 1, None], "missed": [None, None, "ME:tail"]}
+    assert lists == EXPECTED | {
+        "score": [1, 3, None],
+        "original_rank": [3, 1, None],
+        "missed": [None, None, "ME:tail"],
+        "because": [None] * 3,
+    }
 
 
 @pytest.mark.parametrize("empty", [TABLE[:0], TABLE.to_pandas()[:0]], ids=["arrow", "pandas"])

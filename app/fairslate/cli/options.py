@@ -52,8 +52,8 @@ def say(message: str) -> None:
 
 
 def say_of_rows(summary: "RunSummary") -> None:
-    if absent := [name for name, seen in summary.groups.items() if not seen]:
-        say(f"No list has a candidate in: {listing(absent)}.")
+    if summary.unmatched:
+        say(f"No list has a candidate in: {listing(summary.unmatched)}.")
     if summary.rows["unknown"]:
         say(f"Rows whose id is not in the catalogue: {summary.rows['unknown']:,}.")
     if summary.rows["masked"]:

@@ -26,7 +26,7 @@ def rerank(
     ] = None,
     items: options.Items = None,
     details: Annotated[
-        bool, typer.Option("--details", help="Add each item's score and original rank, and the rules a list missed.")
+        bool, typer.Option("--details", help="Add each item's score, original rank and reasons, and missed rules.")
     ] = False,
     verbatim: Annotated[
         bool, typer.Option("--verbatim", help="In CSV and TSV, do not mark ids such as =A1 as text.")

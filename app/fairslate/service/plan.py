@@ -18,7 +18,7 @@ from fairslate.domain.rules import Constraint
 from fairslate.domain.values import instant_of
 from fairslate.domain.weights import position_weights
 from fairslate.solver.problem import Floats
-from fairslate.wire.requests import Policy, RerankOptions
+from fairslate.wire.requests import PolicyBody, RerankOptions
 
 if TYPE_CHECKING:
     from fairslate.catalog.collection import Collection
@@ -28,7 +28,7 @@ class Plan:
     """All that a solve needs. It never changes. `options` hold the fields of the stored `policy`, its rules first."""
 
     def __init__(
-        self, options: RerankOptions, candidates: Candidates, collection: "Collection | None", policy: Policy | None
+        self, options: RerankOptions, candidates: Candidates, collection: "Collection | None", policy: PolicyBody | None
     ) -> None:
         if options.k is None:
             raise InvalidRequestError("k: this field is required, in the request or in its policy")

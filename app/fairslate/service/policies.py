@@ -14,7 +14,7 @@ from fairslate.service.runtime import Runtime
 from fairslate.wire.bodies import decode_policy, enforce_limits
 from fairslate.wire.decoding import Envelope, refuse_bulk, validated
 from fairslate.wire.policies import ListedPolicy, PoliciesResponse, PolicyResponse
-from fairslate.wire.requests import Policy, RerankOptions
+from fairslate.wire.requests import KeptPolicy, Policy, PolicyBody, RerankOptions
 
 if TYPE_CHECKING:
     from fairslate.catalog.collection import Collection
@@ -27,7 +27,7 @@ _envelope = Envelope(PolicyResponse)
 def put_policy(name: str, body: bytes, runtime: Runtime, precondition: Precondition = ALWAYS) -> dict[str, Any]:
     """The policy is new when the answer's `version` is its `first_version`."""
     refuse_bulk(body, runtime.limits)
-    fields = {field: value for field, value in _envelope.fields(body).items() if field in Policy.model_fields}
+    fields = {field: value for field, value in _envelope.fields(body).items() if field in PolicyBody.model_fields}
     stored = msgspec.json.encode(fields)
     _refuse_slips(decode_policy(stored, runtime.limits), runtime)
     return _describe(runtime.catalog_for("policy", name).policies.put(name, stored, precondition))
@@ -50,7 +50,7 @@ def list_policies(runtime: Runtime) -> PoliciesResponse:
     return {"policies": listed}
 
 
-def with_policy(options: RerankOptions, runtime: Runtime) -> tuple[RerankOptions, Policy | None]:
+def with_policy(options: RerankOptions, runtime: Runtime) -> tuple[RerankOptions, PolicyBody | None]:
     """The options in force, and the stored policy if one is named: the request's go on top of the policy's."""
     if options.policy is None:
         if options.policy_version is not None:
@@ -105,8 +105,8 @@ def _refuse_slips(policy: Policy, runtime: Runtime) -> None:
 
 
 @lru_cache(maxsize=1024)
-def _parsed(body: bytes) -> RerankOptions:
-    return validated(RerankOptions, msgspec.json.decode(body))
+def _parsed(body: bytes) -> KeptPolicy:
+    return validated(KeptPolicy, msgspec.json.decode(body))
 
 
 def _redefined(field: str, value: object, policy: str | None) -> InvalidRequestError:

@@ -13,10 +13,12 @@ from fairslate.domain.nesting import refuse_cycles
 from fairslate.domain.rules import Rule, refuse_clashing_pins
 from fairslate.domain.weights import position_weights
 from fairslate.wire.decoding import Counted, Envelope, refuse_bulk, refuse_long_list, validated
+from fairslate.wire.policies import PolicyResponse
 from fairslate.wire.requests import (
     BatchRequest,
     FrontierRequest,
     Policy,
+    PolicyBody,
     RecordedRequest,
     RerankOptions,
     RerankRequest,
@@ -40,7 +42,8 @@ _MOST_REMEMBERED, _LONGEST_REMEMBERED = 256, 4096
 _recent_options: dict[bytes, tuple[RerankOptions, Limits]] = {}
 _encode = msgspec.json.Encoder().encode
 
-_POLICY = Envelope(Policy)
+_POLICY = Envelope(PolicyBody)
+_POLICY_FILE = Envelope(RerankOptions, PolicyResponse)
 _OPTIONS = Envelope(RerankOptions)
 _RERANK = Envelope(RerankOptions, candidates=SentCandidates)
 _AUDIT = Envelope(RerankOptions, candidates=AuditedCandidates)
@@ -105,12 +108,21 @@ def decode_options(body: bytes, limits: Limits) -> RerankOptions:
     return options
 
 
+def decode_policy_file(body: bytes, limits: Limits) -> RerankOptions:
+    """The same, from a file that may also be what a policy's PUT takes or its GET gives."""
+    refuse_bulk(body, limits)
+    fields = _POLICY_FILE.fields(body)
+    return decode_options(
+        _encode({name: fields[name] for name in fields if name in RerankOptions.model_fields}), limits
+    )
+
+
 def decode_policy(body: bytes, limits: Limits) -> Policy:
     """Decode a policy that is about to be stored."""
     refuse_bulk(body, limits)
     fields = _POLICY.fields(body)
     refuse_long_fields(fields, limits)
-    policy = validated(Policy, fields)
+    policy = validated(PolicyBody, fields)
     enforce_limits(policy, limits)
     _refuse_unusable(policy)
     return policy
@@ -161,8 +173,6 @@ def _request(
 ) -> RerankRequest:
     if "candidates" not in fields:
         raise InvalidRequestError("candidates: this field is required")
-    if fields.get("record"):
-        raise InvalidRequestError("record: only a stored policy can ask for this")
     sent = fields.pop("candidates")
     return RerankRequest(_options(fields, limits), read(sent, limits))
 

@@ -3,10 +3,10 @@
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from fairslate.wire.requests import Policy
+from fairslate.wire.requests import PolicyBody
 
 
-class PolicyResponse(Policy):
+class PolicyResponse(PolicyBody):
     """The fields as they were stored, and three that a PUT ignores, so that an answer can be edited and sent back."""
 
     name: str

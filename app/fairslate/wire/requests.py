@@ -36,7 +36,6 @@ class Policy(Schema):
     max_gap: float = Field(0.001, ge=0, le=1, description="Stop at this proven gap; 0 asks for the exact optimum.")
     effort: float = Field(1, ge=0, description="Work spent on improving a valid list; 1 is about 10 ms of one core.")
     timeout_ms: float = Field(2000, gt=0, description="The clock limit, queueing included.")
-    record: float = Field(0, ge=0, le=1, description="In a stored policy: the share of requests to keep for replay.")
 
 
 class RerankOptions(Policy):
@@ -52,6 +51,16 @@ class RerankOptions(Policy):
     explain: bool = Field(
         False, description="Add `before`, each item's `groups` and `because`, and each rule's `cost`."
     )
+
+
+class PolicyBody(Policy):
+    """A policy as it is stored, with the fields that no request can send."""
+
+    record: float = Field(0, ge=0, le=1, description="The share of its requests to keep in files, for replay.")
+
+
+class KeptPolicy(PolicyBody, RerankOptions):
+    """The same, ready for a request's fields to go on top."""
 
 
 class RerankBody(RerankOptions):

@@ -13,14 +13,14 @@ from fairslate.api.transport.body import Body
 from fairslate.api.transport.reply import Reply
 from fairslate.service import policies
 from fairslate.wire.policies import PoliciesResponse, PolicyResponse
-from fairslate.wire.requests import Policy
+from fairslate.wire.requests import PolicyBody
 
 PolicyVersion = Annotated[int | None, Query(ge=1, le=10**15, description="Default: the latest.")]
 
 router = APIRouter(prefix="/policies")
 
 
-@router.put("/{name}", tags=["Policies"], response_model=PolicyResponse, **takes(Policy, examples.POLICY, 403, 412))
+@router.put("/{name}", tags=["Policies"], response_model=PolicyResponse, **takes(PolicyBody, examples.POLICY, 403, 412))
 async def put_policy(name: StoredName, request: Request, lanes: Writing, precondition: Conditional) -> Reply:
     """Stores a new version. A /rerank request then needs only `"policy": name` and its candidates."""
     body = await Body(request, lanes.settings).whole()

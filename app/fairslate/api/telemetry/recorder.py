@@ -103,6 +103,6 @@ def _line(sample: Sample, request_id: str) -> bytes:
     """In valid JSON a line break can only be white space."""
     body = sample.body.removeprefix(codecs.BOM_UTF8).replace(b"\n", b" ").replace(b"\r", b" ")
     recorded = RecordedRequest(
-        time=sample.time.isoformat(), id=request_id, defaults=msgspec.Raw(sample.defaults), request=msgspec.Raw(body)
+        time=sample.time, id=request_id, defaults=msgspec.Raw(sample.defaults), request=msgspec.Raw(body)
     )
     return msgspec.json.encode(recorded) + b"\n"

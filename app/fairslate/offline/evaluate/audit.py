@@ -72,7 +72,8 @@ class _Counted:
 
 
 def audit_lists(job: Job, target: Mapping[str, float], by: Sequence[str], workers: int | None) -> Audit:
-    (policy,), lists = job.policies, len(job.lists.ids)
+    # What was given up cannot be told without the candidates that were not served.
+    policy, lists = job.policies[0].model_copy(update={"max_loss": None, "explain": False}), len(job.lists.ids)
     if (whole := sum(target.values())) > 1 + ROUNDING or (target and not whole):
         raise InvalidRequestError(f"--target: the shares add up to {whole:g}; they must be above 0, and at most 1")
     for attribute in filter(None, [rule.floored_attribute for rule in policy.constraints]):

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from fairslate.domain.columns import text_of
-from fairslate.domain.definitions import Definitions, ValuesGroup, parts_of
+from fairslate.domain.definitions import Definitions, RecentGroup, ValuesGroup
 from fairslate.domain.errors import InvalidRequestError, listing, quoted
+from fairslate.domain.nesting import reached_from
 from fairslate.offline.read.layout import find_column
 from fairslate.wire.requests import RerankOptions
 
@@ -26,7 +27,12 @@ class Wanted(NamedTuple):
         """All that the policies need, and those further groups and attributes."""
         wanted = cls(by)
         for options in policies:
-            names = [*groups, *options.groups, *(name for rule in options.constraints for name in rule.group_names)]
+            names = [
+                *groups,
+                *options.groups,
+                *options.boosts,
+                *(name for rule in options.constraints for name in rule.group_names),
+            ]
             attributes = [rule.attribute for rule in options.constraints if rule.attribute]
             own = cls.of(names, {**stored, **options.groups}, attributes)
             wanted = cls([*wanted[0], *own[0]], [*wanted[1], *own[1]], [*wanted[2], *own[2]], wanted.time or own.time)
@@ -35,18 +41,17 @@ class Wanted(NamedTuple):
     @classmethod
     def of(cls, groups: Iterable[str], definitions: Definitions, by: Sequence[str] = ()) -> "Wanted":
         """What it takes to find these groups' members."""
-        names, attributes, measured, named = list(dict.fromkeys(groups)), list(by), [], []
-        for name in names:  # which grows
+        attributes, measured, named, time = list(by), [], [], False
+        for name in reached_from(groups, definitions):
             if (definition := definitions.get(name)) is None:
                 named.append(name)
-                continue
-            names += [part for part in parts_of(definition) if part not in names]
-            if isinstance(definition, ValuesGroup):
+            elif isinstance(definition, ValuesGroup):
                 attributes.append(definition.attribute)
                 named += [f"{definition.attribute}={text_of(value)}" for value in definition.values]
             elif attribute := getattr(definition, "attribute", None):
                 measured.append(attribute)
-        return cls(attributes + measured, measured, named)
+                time |= isinstance(definition, RecentGroup)
+        return cls(attributes + measured, measured, named, time)
 
     def among(self, columns: Sequence[str]) -> dict[str, str]:
         """The column for each attribute that has one."""

@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from fairslate.domain.candidates import Candidates
-from fairslate.domain.columns import Column, LazyColumns
+from fairslate.domain.columns import Column
 from fairslate.domain.errors import InvalidFileError, InvalidRequestError, quoted
 from fairslate.domain.items import ItemId
 from fairslate.domain.limits import Limits
+from fairslate.domain.values import instant_of, number_of
 from fairslate.offline.read.grouping import Chunk
 from fairslate.offline.read.reader import Reader, encoded_ids
 from fairslate.offline.read.tables import Table
@@ -54,14 +55,15 @@ def entries_of(chunk: Chunk, reader: Reader, limits: Limits) -> Iterator[Entry]:
     bounds = lists.searchsorted(np.arange(len(times) + 1, dtype=np.int32)).tolist()
     for place, list_id in enumerate(chunk.list_ids.to_pylist()):
         span = slice(bounds[place], bounds[place + 1])
-        columns = LazyColumns(lambda: reader.others, {name: _part(each, span) for name, each in attributes.items()}.get)
+        columns = {name: _part(column, span) for name, column in attributes.items()}
         try:
             candidates = Candidates(
                 ids.take(codes[span]).tolist(), scores[span], _part(labels, span), columns, limits=limits
             )
-            time = instant_of(times[place]) if "time" in reader.parts else None
+            time = time_of(times[place]) if "time" in reader.parts else None
         except InvalidRequestError as error:
             raise InvalidFileError(f"list {quoted(list_id)}: {error.detail}") from None
+        candidates.is_scored = "score" in reader.parts
         yield Entry(list_id, candidates, time, None, int(masked[place]))
 
 
@@ -74,19 +76,17 @@ def order_in_time(table: Table, reader: Reader) -> pa.Array:
         for list_id, text in zip(
             known.take(codes[firsts]).to_pylist(), reader.texts(rows.take(firsts), "time"), strict=True
         ):
-            times.setdefault(list_id, instant_of(text))
+            times.setdefault(list_id, time_of(text))
     return pa.array(sorted(times, key=times.__getitem__), known.type)
 
 
-def instant_of(text: str | None) -> datetime:
-    """An ISO date or instant, which is UTC unless it says otherwise; or Unix time in seconds or milliseconds."""
-    try:
-        if text and "-" not in text and float(text) >= 1e8:  # 20270104 is a date
-            return datetime.fromtimestamp(float(text) / (1e3 if float(text) > 1e11 else 1), UTC)
-        time = datetime.fromisoformat(text or "")
-    except (ValueError, OverflowError, OSError):
-        raise InvalidFileError(f"the time {quoted(text)} is not such as 2027-01-31T09:30:00Z, nor Unix time") from None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
+def time_of(text: str | None) -> datetime:
+    """An ISO date or instant, or Unix time in seconds or milliseconds. A small number, as 20270104, is neither."""
+    unix = number_of(text or "")
+    seconds = unix / 1e3 if unix > 1e11 else unix if unix >= 1e8 else instant_of(text or "")
+    if not 0 <= seconds <= 1e11:
+        raise InvalidFileError(f"the time {quoted(text)} is not such as 2027-01-31T09:30:00Z, nor Unix time")
+    return datetime.fromtimestamp(seconds, UTC)
 
 
 def _part(column: Column, span: slice) -> Column:

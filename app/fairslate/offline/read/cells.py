@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 
 from fairslate.domain.columns import Cell, folded
 from fairslate.domain.errors import InvalidFileError, quoted
+from fairslate.domain.values import stands_for_no_value
 from fairslate.offline.read.layout import Layout, fold
 from fairslate.offline.read.numbers import ANY_NUMBER, Notation, like, notation_of
 
 JOINER = "\x1f"  # before each value of a cell that was a list in its file, and is not to be split again
 
-_MISSING = r"(?i:#?n/?a|nan|null|none|unknown|k\.a\.|\\N|[-?]|)"
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _QUOTED_LIST = re.compile(rf"\[\]|c?[\[({{]\s*((np\.str_\(|u)?({_QUOTED})\)?[\s,]*)+[\])}}]")
 _BARE_LIST = r"""(?s:\[.*\]|\{[^:]*\})"""
@@ -45,8 +45,8 @@ class CellFormat:
         measured: bool,
         named: Collection[str],
     ) -> "CellFormat":
-        texts = sample.drop_null().unique()
-        texts = texts.filter(pc.invert(like(texts, _MISSING)))
+        values = [text for text in sample.drop_null().unique().to_pylist() if not stands_for_no_value(text)]
+        texts = pa.array(values, pa.string())
         given = next((mark for name, mark in layout.separators.items() if name and fold(name) == fold(column)), None)
         separator = layout.separators.get("", "|") if given is None else given
         if given is None and column.endswith(("token_seq", "float_seq")):  # RecBole
@@ -61,12 +61,12 @@ class CellFormat:
         truths = bool(delimiter) and _all(texts, "(?i:true|false)")
         found = cls(column, separator, bracketed, doubted, truths, notation, measured, named)
         if "" not in layout.separators:
-            found._refuse_lists(texts.to_pylist(), is_labels=column == layout.column_for("groups", [column]))
+            found._refuse_lists(values, is_labels=column == layout.column_for("groups", [column]))
         return found
 
     def cells(self, texts: pa.Array) -> list[Cell]:
         if self.notation:
-            self.notation.refuse_misfits(texts, self.column, self.measured, self.separator + JOINER)
+            self.notation.refuse_misfits(texts, self.column, self.measured)
             texts = pc.replace_substring_regex(self.notation.plain(texts), r"^(0|-?[1-9]\d*)\.0$", r"\1")
         elif self.truths:
             texts = pc.if_else(like(texts, "(?i:true|false)"), pc.ascii_lower(texts), texts)
@@ -92,7 +92,7 @@ class CellFormat:
         elif self.separator and self.separator in text:
             values = [value.strip() for value in text.split(self.separator)]
         else:
-            return (text,) if text and not (self.bracketed and re.fullmatch(_MISSING, text)) else ()
+            return (text,) if text and not (self.bracketed and stands_for_no_value(text)) else ()
         return tuple(dict.fromkeys(filter(None, values)))
 
     def _refuse_lists(self, texts: Sequence[str], is_labels: bool) -> None:

@@ -33,13 +33,10 @@ class Notation(NamedTuple):
         bare = pc.replace_substring_regex(texts, f"[ {self.other}{_GAPS}]", "") if self.thousands else texts
         return pc.if_else(self.matches(texts), pc.replace_substring(bare, self.decimal, "."), texts)
 
-    def refuse_misfits(self, texts: pa.Array, column: str, measured: bool, separators: str) -> None:
-        """Those that a range would leave out, as `$12`, or misread, as 1.234 among decimal commas."""
-        values = pc.utf8_trim_whitespace(pc.split_pattern_regex(texts, f"[{re.escape(separators)}]").flatten())
-        suspect = pc.and_not(like(values, r".*\d.*"), like(values, r"\d{4}-\d\d-\d\d.*|\[.*"))
-        wrong = values.filter(
-            pc.and_not(suspect if measured else like(values, rf"{_LEAD}\.\d{{3}}"), self.matches(values))
-        )
+    def refuse_misfits(self, texts: pa.Array, column: str, measured: bool) -> None:
+        """Numbers in another notation, if a rule compares them or one could misread them, as 1.234 among commas."""
+        numbers = like(texts, ANY_NUMBER if measured else rf"{_LEAD}\.\d{{3}}")
+        wrong = texts.filter(pc.and_not(numbers, self.matches(texts)))
         if len(wrong):
             raise InvalidFileError(self.complaint(column, wrong[0].as_py()))
 

@@ -32,7 +32,7 @@ class Reader:
         layout: Layout,
         delimiter: str | None = None,
     ) -> None:
-        self.parts, self.others, self.attributes = parts, others, wanted.among(others)
+        self.parts, self.attributes = parts, wanted.among(others)
         texts = {name: _plain(sample[name][:SAMPLE_ROWS]) for name in self.columns}
         texts = {name: values for name, values in texts.items() if is_text(values.type)}
         self._notations = {

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,9 +29,7 @@ from fairslate.offline.run.ranks import RunSummary, rerank_chunk
 from fairslate.offline.run.recorded import RecordedLists, is_recording
 from fairslate.offline.run.store import Catalogues, Store
 from fairslate.offline.run.workers import Result, Work, map_chunks
-from fairslate.service.policies import with_policy
-from fairslate.service.runtime import Runtime
-from fairslate.wire.bodies import decode_options
+from fairslate.wire.bodies import decode_policy_file
 from fairslate.wire.requests import RerankOptions
 
 
@@ -70,7 +69,8 @@ def open_job(
     if is_recorded and served:
         raise InvalidFileError(f"{inputs.lists}: it holds requests, and not the lists that were served for them")
     policies = [_read_policy(path, inputs, needs_k=not (served or is_recorded)) for path in inputs.policies]
-    policies = policies or [RerankOptions()]
+    now = datetime.now(UTC).isoformat()  # one for the whole file
+    policies = [each.model_copy(update={"time": each.time or now}) for each in policies or [RerankOptions()]]
     catalogues = Catalogues(inputs.store)
     stored = [] if inputs.items else [catalogues.pin(each.collection) for each in policies if each.collection]
     definitions: Definitions = {name: group for collection in stored for name, group in collection.groups.items()}
@@ -126,8 +126,11 @@ def rerank_file(
 def _read_policy(path: Path, inputs: Inputs, needs_k: bool) -> RerankOptions:
     """The options in force, with a stored policy merged in."""
     with naming(path, InvalidRequestError):
-        options = decode_options(path.read_bytes(), inputs.limits)
+        options = decode_policy_file(path.read_bytes(), inputs.limits)
         if options.policy:
+            from fairslate.service.policies import with_policy
+            from fairslate.service.runtime import Runtime
+
             with inputs.store.open() as catalog:
                 options = with_policy(options, Runtime(inputs.limits, catalog))[0]
         if options.k is None and needs_k:

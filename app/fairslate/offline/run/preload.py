@@ -4,10 +4,11 @@ import gc
 
 import pyarrow as pa
 
-import fairslate.offline.run.jobs  # noqa: F401
-from fairslate.solver import probe, search
+import fairslate.offline.run.jobs
+import fairslate.service.rerank  # noqa: F401
+from fairslate.domain.limits import Limits
+from fairslate.service.runtime import warm_runtime
 
-search.warm_up()
-probe.warm_up()
+warm_runtime(Limits())
 pa.array([])  # Arrow's first array imports pandas, if that is installed
 gc.freeze()  # or each full collection, and the exit, would walk all that the libraries have loaded

@@ -13,7 +13,6 @@ from fairslate.offline.read.candidates import Entry
 from fairslate.offline.read.grouping import Chunk
 from fairslate.offline.read.reader import ids_in
 from fairslate.offline.run.lists import Reranker
-from fairslate.service.checker import is_missed
 from fairslate.wire.requests import RerankOptions
 from fairslate.wire.responses import RerankResponse
 
@@ -27,7 +26,7 @@ class RunSummary:
     statuses: Counter[str] = field(default_factory=Counter)
     missed: Counter[str] = field(default_factory=Counter)  # the relaxed lists that missed each rule
     failures: list[tuple[Any, str]] = field(default_factory=list)  # the first few: list id and cause
-    groups: dict[str, bool] = field(default_factory=dict)  # whether any list had a candidate of the group
+    unmatched: set[str] | None = None  # the names that matched nothing in any list
     rows: Counter[str] = field(default_factory=Counter)  # masked, and known or unknown to the catalogue
     stranger: Any = None  # an id that the catalogue lacks
 
@@ -50,8 +49,7 @@ class RunSummary:
 
     def count_rows(self, entry: Entry, report: Any) -> None:
         self.rows["masked"] += entry.masked
-        for name, group in report["groups"].items() if report else ():
-            self.groups[name] = group["candidates"] > 0 or self.groups.get(name, False)
+        self._note_unmatched(set(report.get("unmatched", ())) if report else None)
         if report and (unknown := report.get("unknown_ids")) is not None:
             self.rows.update(unknown=len(unknown), known=len(entry.candidates.ids) - len(unknown))
             self.stranger = unknown[0] if unknown else self.stranger
@@ -61,8 +59,12 @@ class RunSummary:
         self.missed += other.missed
         self.rows += other.rows
         self.failures = (self.failures + other.failures)[:EXAMPLES]
-        self.groups |= {name: seen or self.groups.get(name, False) for name, seen in other.groups.items()}
+        self._note_unmatched(other.unmatched)
         self.stranger = self.stranger if other.stranger is None else other.stranger
+
+    def _note_unmatched(self, names: set[str] | None) -> None:
+        if names is not None:
+            self.unmatched = names if self.unmatched is None else self.unmatched & names
 
     def refuse_strangers(self) -> None:
         if self.rows["unknown"] and not self.rows["known"]:
@@ -81,7 +83,7 @@ def missed_by(answer: Answer) -> list[str]:
     if isinstance(answer, NoListError):
         return answer.conflict or []
     rules = answer["constraints"] if answer["status"] == "relaxed" else ()
-    return list(dict.fromkeys(rule["name"] for rule in rules if is_missed(rule)))
+    return list(dict.fromkeys(rule["name"] for rule in rules if "shortfall" in rule))
 
 
 def rerank_chunk(
@@ -98,7 +100,7 @@ def tabulate(
     summary = RunSummary()
     kinds = {"rank": pa.int64(), "id": None} | {"original_score": pa.float64(), "original_rank": pa.int64()}
     ranked: dict[str, list[Any]] = {name: [] for name in list(kinds)[: 4 if details else 2]}
-    lengths, statuses, missed = [], [], []
+    lengths, statuses, missed, because = [], [], [], []
     for entry, answer in answers:
         summary.count(entry, answer)
         results: list[Any] = [] if isinstance(answer, NoListError) else answer["results"]
@@ -106,7 +108,9 @@ def tabulate(
             cells += [result[name] for result in results] or [None]
         lengths.append(len(results) or 1)
         statuses.append(status_of(answer))
-        missed.append("|".join(missed_by(answer)) or None)
+        if details:
+            missed.append("|".join(missed_by(answer)) or None)
+            because += ["|".join(result.get("because", ())) or None for result in results or [{}]]
     if reranker.reader:
         kinds["id"] = ids_in(chunk.rows[:0], reranker.reader.parts["id"]).type
     else:  # requests may mix integers and text
@@ -114,6 +118,6 @@ def tabulate(
     lists = np.arange(len(lengths)).repeat(lengths)
     rank, ids, *more = (pa.array(cells, kinds[name]) for name, cells in ranked.items())
     columns = [chunk.list_ids.take(lists), rank, ids, pa.array(statuses, pa.string()).take(lists)]
-    columns += [*more, pa.array(missed, pa.string()).take(lists)] if details else []
-    names = ["list_id", "rank", "id", "status", "score", "original_rank", "missed"]
+    columns += [*more, pa.array(missed, pa.string()).take(lists), pa.array(because, pa.string())] if details else []
+    names = ["list_id", "rank", "id", "status", "score", "original_rank", "missed", "because"]
     return pa.table(columns, names[: len(columns)]), summary

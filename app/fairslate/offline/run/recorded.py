@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from fairslate.domain.errors import InvalidFileError, InvalidRequestError
 from fairslate.domain.limits import Limits
-from fairslate.offline.read.candidates import Entry, instant_of
+from fairslate.offline.read.candidates import Entry, time_of
 from fairslate.offline.read.grouping import CHUNK_LISTS, FEWEST_CHUNK_LISTS, Chunk
 from fairslate.offline.read.layout import Layout
 from fairslate.offline.read.sources import JSON, files_in, format_of, open_text
@@ -42,7 +42,7 @@ class RecordedLists:
         with self._copy.open("wb") as copy:
             for file in files_in(path):
                 for request, line in _requests_in(file):
-                    found.append((instant_of(request.time), request.id, copy.tell(), copy.write(line)))
+                    found.append((time_of(request.time), request.id, copy.tell(), copy.write(line)))
         if not found:
             raise InvalidFileError(f"{path}: it holds no whole request yet")
         found.sort()
@@ -69,7 +69,7 @@ def recorded_entries(chunk: Chunk, limits: Limits) -> Iterator[Entry]:
             request = decode_recorded(recorded, limits)
         except InvalidRequestError as error:
             raise InvalidFileError(f"request {list_id}: {error.detail}") from None
-        yield Entry(list_id, request.candidates, instant_of(recorded.time), request.options)
+        yield Entry(list_id, request.candidates, time_of(recorded.time), request.options)
 
 
 def _requests_in(file: Path) -> Iterator[tuple[RecordedRequest, bytes]]:
