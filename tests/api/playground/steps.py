@@ -17,8 +17,19 @@ def paste(page, request):
     page.get_by_role("button", name="Run this request").click()
 
 
+def add_rule(page, kind):
+    """Returns the card of the newest rule."""
+    page.get_by_label("Another rule").select_option(kind)
+    page.get_by_role("button", name="Add", exact=True).click()
+    return page.locator("#rules > li").last
+
+
 def slider(page, rule=1):
     return page.get_by_role("slider", name=f"Alpha of rule {rule}")
+
+
+def expect_verdict(page, title):
+    expect(page.locator("#verdict h2")).to_have_text(title)
 
 
 def expect_list(page, side, ids):

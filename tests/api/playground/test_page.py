@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from fairslate.api.transport.problems import MEDIA_TYPE, problem
 from fairslate.domain.errors import OverloadedError, StartingError
-from tests.api.playground.steps import choose, expect_list, paste, slider, small_request
+from tests.api.playground.steps import choose, copied, expect_list, paste, slider, small_request
 
 
 def test_the_page_comes_with_its_content_policy(server):
@@ -53,7 +53,7 @@ def test_nothing_spills_over_at_phone_width(page):
     paste(page, small_request(alpha=0.9, ids=["a", "b", "c", long], tail=long))
     expect_list(page, "after", [long, "a", "b"])
     page.get_by_label("Edit rule 1").click()
-    expect(page.locator(".ticks")).to_be_visible()
+    expect(page.locator("#rules .ticks")).to_be_visible()
     expect(page.locator("#forecast table")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") == 320
 
@@ -85,3 +85,23 @@ def test_a_failure_hides_the_old_answer_and_can_be_retried(page, fail, words):
     expect(page.locator(".rule .badge")).to_be_hidden()
     page.get_by_role("button", name="Try again").click()
     expect(page.locator("#verdict h2")).to_have_text("No list can keep this rule")
+
+
+def test_every_view_works_behind_a_path_prefix(tab, server):
+    base, strays = f"{server.url}/shop/ranking/", []
+
+    def proxy(route):
+        if route.request.url.startswith(base):
+            route.fulfill(response=route.fetch(url=route.request.url.replace(base, f"{server.url}/")))
+        else:
+            strays.append(route.request.url)
+            route.abort()
+
+    tab.route("**", proxy)
+    tab.goto(base)
+    expect(tab.locator("#frontier .curve")).to_be_visible()
+    expect(tab.locator("#forecast table")).to_be_visible()
+    assert f"'{base}rerank'" in copied(tab, "#rerank", "curl")
+    assert tab.get_by_role("link", name="API docs").evaluate("link => link.href") == f"{base}docs"
+    tab.unroute_all(behavior="ignoreErrors")
+    assert not strays

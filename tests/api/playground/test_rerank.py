@@ -4,7 +4,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.api.playground.steps import MARKUP, choose, copied, expect_list, paste, slider, small_request
+from tests.api.playground.steps import MARKUP, add_rule, choose, copied, expect_list, paste, slider, small_request
 
 
 def test_the_slider_moves_the_list_the_shares_and_the_chart(page):
@@ -34,13 +34,13 @@ def test_an_infeasible_setting_shows_the_conflict_and_the_closest_list(page):
     slider(page, 2).fill("0.47")
     expect(page.locator("#verdict h2")).to_have_text("No list can keep this rule")
     expect(page.locator(".conflict li")).to_have_text(["Rule 2: At least 47% of exposure for “tail”"])
-    expect(page.locator("#verdict")).to_contain_text("In the closest list, tail gets 46.9%.")
+    expect(page.locator("#verdict p")).to_have_text("The closest list misses Rule 2 (“tail” gets 46.9%).")
     expect(page.locator("th.after")).to_have_text("Closest list")
     expect_list(page, "after", "dab")
     expect(page.locator(".rule .badge")).to_have_text(["✓ Holds", "✕ Missed"])
 
     page.get_by_label("Edit rule 2").click()
-    page.get_by_label("Never bend this rule").check()
+    page.get_by_label("Never bend").check()
     expect(page.locator("#verdict")).to_contain_text("There is no closest list")
     expect(page.locator("#lists")).to_be_hidden()
 
@@ -71,15 +71,14 @@ def test_each_scenario_holds_up_to_its_charted_limit_and_no_further(page, scenar
 def test_rules_are_added_edited_and_removed(page):
     paste(page, small_request())
     expect_list(page, "after", "adb")
-    page.get_by_label("Another rule").select_option("Pinned item")
-    page.get_by_role("button", name="Add").click()
-    page.get_by_role("combobox", name="Item").select_option("c")
-    page.get_by_role("spinbutton", name="Rank").fill("3")
+    pin = add_rule(page, "Pinned item")
+    pin.get_by_role("radio", name="c").check()
+    pin.get_by_label("Rank").fill("3")
     expect_list(page, "after", "adc")
 
     page.get_by_label("Edit rule 1").click()
     page.get_by_role("checkbox", name="tail").uncheck()
-    expect(page.locator("#outcome > .status")).to_contain_text("Rule 1 needs a group")
+    expect(page.locator("#verdict")).to_contain_text("Rule 1 is left out. It needs a group.")
     page.get_by_label("Remove rule 1").click()
     expect_list(page, "after", "abc")
     expect(page.locator("#frontier")).to_contain_text("Add a rule with an alpha")
@@ -91,13 +90,11 @@ def test_every_kind_of_rule_starts_as_one_that_the_server_accepts(page):
     choose(page, "Marketplace")
     for _ in range(3):
         page.get_by_label("Remove rule 1").click()
-    kinds = page.locator("#add-rule option").all_text_contents()
-    assert len(kinds) == 7
+    kinds = page.locator("#add-rule [label=Rules] option").all_text_contents()
+    assert len(kinds) == 9
     for kind in kinds:
         expect(page.locator("#verdict h2")).to_have_text("No rules yet")
-        page.get_by_label("Another rule").select_option(kind)
-        page.get_by_role("button", name="Add").click()
-        expect(page.locator(".rule .badge")).to_have_text("✓ Holds")
+        expect(add_rule(page, kind).locator(".badge")).to_have_text(re.compile("✓ Holds|Applied"))
         page.get_by_label("Remove rule 1").click()
 
 
@@ -108,7 +105,7 @@ def test_markup_in_ids_labels_and_errors_stays_text(page):
     expect_list(page, "after", ["a", MARKUP, "b"])
     page.get_by_label("Edit rule 1").click()
     slider(page).fill("0.9")
-    for place in ("#shares", ".conflict", ".rule h3", ".sentence", ".ticks", "td.after .groups >> nth=0"):
+    for place in ("#shares", ".conflict", ".rule h3", ".sentence", "#rules .ticks", "td.after .groups >> nth=0"):
         expect(page.locator(place)).to_contain_text(MARKUP)
     expect(page.locator("main img, main b")).to_have_count(0)
 

@@ -1,19 +1,25 @@
 // Both predictors' shares for each group, and whether the search is likely to feed its floor.
 
-import { html } from "../shared/dom.js";
-import { counted, listed, measured, number, percent } from "../shared/format.js";
+import { button, fill, hint, html } from "../shared/dom.js";
+import { counted, inQuotes, listed, measured, number, percent } from "../shared/format.js";
 
-const MOST_ROWS = 12;
+const USUAL_ROWS = 12;
 
-export function forecast([gep, sketch], { request, marks }) {
+let showsAll = false;
+
+export function forecast([gep, sketch], request, marks) {
+  const unknown = sketch.unknown_words.length > 0 && `No item has ${listed(sketch.unknown_words.map(inQuotes))}.`;
   if (gep.status === "no_match" && sketch.status === "no_match") {
-    return [html("h2", {}, "Nothing matches this query"), html("p", { class: "hint" }, "Try other words.")];
+    return [html("h2", {}, "Nothing matches this query"), hint(unknown, " Try other words.")];
   }
-  const outlooks = new Map(sketch.outlook.map((entry) => [entry.group, entry]));
+  const outlooks = new Map((sketch.outlook ?? []).map((entry) => [entry.group, entry]));
+  const outlookOf = (name) => outlooks.get(request.by ? `${request.by}=${name}` : name);
+  const isShort = (name) => outlookOf(name)?.likely === false;
   const weight = (name) => sketch.distribution[name] + gep.distribution[name];
-  const names = Object.keys(sketch.distribution).sort((one, other) => weight(other) - weight(one));
-  const [shown, more] = [names.slice(0, MOST_ROWS), names.length - MOST_ROWS];
-  const longest = Math.max(...shown.flatMap((name) => [gep.distribution[name], sketch.distribution[name]]));
+  const names = Object.keys(sketch.distribution).sort(
+    (one, other) => isShort(other) - isShort(one) || weight(other) - weight(one),
+  );
+  const longest = names.reduce((most, name) => Math.max(most, gep.distribution[name], sketch.distribution[name]), 0);
 
   const bar = (label, share) =>
     html(
@@ -21,46 +27,57 @@ export function forecast([gep, sketch], { request, marks }) {
       { "data-label": label },
       html("div", { class: "meter" }, html("span", { class: "bar", "--value": share / longest }), measured(share)),
     );
-  const rows = shown.map((name) =>
+  const row = (name) =>
     html(
       "tr",
       { "--group": marks.colour(name) },
-      html("th", { scope: "row" }, marks.label(name, name)),
+      html(
+        "th",
+        { scope: "row" },
+        marks.label(name, request.groups && !request.groups.includes(name) ? "In none of these" : name),
+      ),
       bar("GEP", gep.distribution[name]),
       bar("Sketch", sketch.distribution[name]),
-      html("td", {}, outlook(outlooks.get(request.by ? `${request.by}=${name}` : name))),
-    ),
-  );
+      html("td", {}, outlook(outlookOf(name))),
+    );
+
+  const usual = Math.max(USUAL_ROWS, names.filter(isShort).length);
+  const body = html("tbody", {});
+  const toggle = button("", () => show(!showsAll), { hidden: names.length <= usual });
+  function show(all) {
+    showsAll = all;
+    fill(body, (all ? names : names.slice(0, usual)).map(row));
+    toggle.textContent = all ? "Show fewer" : `Show all ${counted(names.length, "group")}`;
+  }
+  show(showsAll);
+
   const head = ["Group", "GEP", "Sketch", "Outlook"].map((text) => html("th", { scope: "col" }, text));
-  const notes = [
-    more > 0 && `Not shown: ${counted(more, "group")} with smaller shares.`,
-    sketch.unknown_terms.length > 0 && `No item has ${listed(sketch.unknown_terms.map((term) => `“${term}”`))}.`,
-    "GEP (Group Exposure Prediction) estimates each group’s share from word statistics. The sketch also sees that " +
-      "groups compete for the same ranks, so it can count candidates, and the outlook rests on it.",
-  ];
   return [
-    headline(sketch.outlook, request),
-    html("table", { class: "predictions" }, html("thead", {}, html("tr", {}, head)), html("tbody", {}, rows)),
-    notes.map((note) => note && html("p", { class: "hint" }, note)),
+    headline(sketch, request),
+    unknown && html("ul", { class: "cautions" }, html("li", {}, unknown)),
+    html("table", { class: "predictions" }, html("thead", {}, html("tr", {}, head)), body),
+    toggle,
+    hint(
+      "GEP (Group Exposure Prediction) estimates each group’s share from word statistics. The sketch also sees that " +
+        "groups compete for the same ranks, so it can count candidates, and the outlook rests on it.",
+    ),
   ];
 }
 
-function headline(entries, { k, final_k: length, constraints: [{ alpha }] }) {
+function headline({ outlook: entries, together }, { k, final_k: length, constraints: [floor] }) {
+  if (!floor) return html("h2", {}, "Tick a group to give it a floor");
   const short = entries.filter((entry) => !entry.likely).length;
-  const total = alpha * entries.length; // the server judges each floor alone
-  const caution =
-    total > 1 + 1e-9 &&
-    `Together they ask for ${percent(total)} of the exposure, which no list can give unless groups overlap.`;
-  let title = caution ? "The floors may not fit together" : "Every group is likely to have enough candidates";
-  if (short) title = `${short} of ${counted(entries.length, "group")} may come up short`;
-  const detail = `For a floor of ${percent(alpha)} each in a list of ${length}, chosen from the top ${number(k)} results.`;
-  return html(
-    "div",
-    { class: short || caution ? "headline bad" : "headline good" },
-    html("h2", {}, title),
-    html("p", {}, detail),
-    caution && html("p", {}, caution),
-  );
+  const total = floor.alpha * entries.length;
+  let [tone, title, advice] = ["good", "The floors are likely to hold together"];
+  if (!together.likely) {
+    [tone, title] = ["bad", "Each floor could hold alone, but not all together"];
+    if (together.depth !== null) advice = `Fetch ${number(together.depth)} or more.`;
+    else if (total > 1 + 1e-9) advice = `Together they ask for ${percent(total)} of the exposure.`;
+    else advice = "Fetching more is unlikely to be enough: lower the floor, or lengthen the list.";
+  }
+  if (short) [tone, title] = ["bad", `${short} of ${counted(entries.length, "group")} may come up short`];
+  const detail = `For a floor of ${percent(floor.alpha)} each in a list of ${length}, chosen from the top ${number(k)} results.`;
+  return html("div", { class: `headline ${tone}` }, html("h2", {}, title), html("p", {}, detail, " ", advice));
 }
 
 function outlook(entry) {

@@ -5,13 +5,12 @@ import { fill, find, html } from "../shared/dom.js";
 import { asJson } from "../shared/json.js";
 import { live } from "../shared/live.js";
 import { frontierChart } from "./frontier-chart.js";
-import { ruleName } from "./kinds.js";
 
 const ALPHAS = Array.from({ length: 101 }, (_, step) => step / 100); // every stop of the slider
 const SOLVE_MS = 200; // for each of them
 
 const figure = find("#frontier figure");
-let wanted = null; // { body, name, alpha, kept }
+let wanted = null; // { body, name, alpha, scale, utility, isLimited }
 let drawn = null; // { body, points }
 
 const update = live(
@@ -23,21 +22,25 @@ const update = live(
   },
 );
 
-/** `varied` is the place of the rule whose alpha is on the horizontal axis, or -1. `kept` is null without a list. */
-export function showFrontier(request, varied, kept) {
-  const rule = request.constraints[varied];
+/** `rule` is the one whose alpha is on the horizontal axis, if any. `utility` is null without a valid list. */
+export function showFrontier(request, rule, scale, utility) {
   const earlier = wanted?.body;
-  wanted = rule ? { body: sweep(request, varied), name: ruleName(varied), alpha: rule.alpha, kept } : null;
+  const { name, alpha, fault } = rule ?? {};
+  wanted =
+    rule && !fault
+      ? { body: sweep(request, name), name, alpha, scale, utility, isLimited: "max_loss" in request }
+      : null;
   if (wanted?.body !== earlier) update(wanted?.body);
   draw();
 }
 
-function sweep(request, varied) {
+function sweep(request, name) {
   return asJson({
     ...request,
-    constraints: request.constraints.with(varied, { ...request.constraints[varied], alpha: 0 }),
+    constraints: request.constraints.map((rule) => (rule.name === name ? { ...rule, alpha: 0 } : rule)),
     timeout_ms: Math.min(request.timeout_ms ?? SOLVE_MS, SOLVE_MS),
-    vary: [ruleName(varied)],
+    explain: false,
+    vary: [name],
     alphas: ALPHAS,
   });
 }

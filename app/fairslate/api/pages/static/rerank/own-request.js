@@ -1,31 +1,43 @@
 // A pasted request, made ready for the rule editor.
 
-import { call } from "../shared/api.js";
+import { call, path } from "../shared/api.js";
+import { inQuotes } from "../shared/format.js";
 import { parse } from "../shared/json.js";
+import { toDraft, withoutNulls } from "./draft.js";
 
-/** The text goes to the server as it is first: its errors say where the fault is, and what passes is well formed. */
+const ABOUT_A_POLICY = ["name", "version", "first_version", "stored_at", "description", "report_by", "record"];
+
+/** It goes to the server whole first: those errors say where the fault is, and what passes is well formed. */
 export async function readOwnRequest(job, text) {
-  await call(job, "rerank", text);
-  let { policy, policy_version: version, ...request } = withoutNulls(parse(text.trim()));
-  let story = "These rules came from your request.";
+  const pasted = objectIn(text);
+  const answer = await call(job, "rerank", pasted ? { ...pasted, dry_run: true } : text);
+  let { policy, policy_version: version, ...request } = withoutNulls(pasted);
+  let story = "These rules came from your request. What you change here changes its JSON too.";
   if (policy) {
-    const path = `policies/${encodeURIComponent(policy)}${version ? `?version=${version}` : ""}`;
-    const { name, version: read, first_version: _, ...fields } = await call(job, path);
-    request = over(withoutNulls(fields), request);
-    story = `Version ${read} of the policy “${name}” was copied in so that you can edit it. The stored one is untouched.`;
+    const stored = await call(job, path(["policies", policy], { version }));
+    const fields = Object.entries(withoutNulls(stored)).filter(([name]) => !ABOUT_A_POLICY.includes(name));
+    request = over(Object.fromEntries(fields), request, (answer.closest ?? answer).boosts);
+    story = `Version ${stored.version} of the policy ${inQuotes(policy)} was copied in so that you can edit it. The stored one is untouched.`;
   }
-  request.constraints ??= [];
-  const collection = request.collection && (await call(job, `collections/${encodeURIComponent(request.collection)}`));
-  return { story, request, collection };
+  const collection = request.collection ? await call(job, path(["collections", request.collection])) : null;
+  return { story, draft: toDraft(request), collection };
 }
 
-const withoutNulls = (fields) => Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
+function objectIn(text) {
+  try {
+    const value = parse(text.trim());
+    return value?.constructor === Object || value?.candidates ? value : null;
+  } catch {
+    return null; // the server explains it better
+  }
+}
 
 /** With a policy, a pin past the first page is for a later one. Without, that takes `shown`. */
-const over = (policy, request) => ({
+const over = (policy, request, paced) => ({
   shown: [],
   ...policy,
   ...request,
   groups: { ...policy.groups, ...request.groups },
   constraints: [...(policy.constraints ?? []), ...(request.constraints ?? [])],
+  boosts: { ...policy.boosts, ...request.boosts, ...paced },
 });

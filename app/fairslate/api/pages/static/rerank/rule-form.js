@@ -1,11 +1,21 @@
-// The inputs under a rule's "Edit", for everything but its alpha.
+// The inputs of a rule: the one that stands on its card, and those under its "Edit".
 
 import { fill, html } from "../shared/dom.js";
-import { choice, numberField, tickBox, tickBoxes } from "../shared/fields.js";
-import { groupName } from "./names.js";
+import { choice, numberField, realField, slider, tickBox } from "../shared/fields.js";
+import { pickOne, pickSome } from "../shared/pickers.js";
+import { isConstraint } from "./draft.js";
+import { groupName, itemName } from "./names.js";
 
-export function ruleForm(rule, choices, changed) {
-  const groups = (label, name) => tickBoxes(label, rule, name, changed, choices.groups, groupName);
+/** `whose` tells the control apart for a screen reader. */
+export function mainControl(rule, whose, changed) {
+  const label = (text) => [text, html("span", { class: "unseen" }, ` of ${whose}`)];
+  if ("alpha" in rule) return slider(label("Alpha"), rule, "alpha", changed);
+  if ("share" in rule) return slider(label("Limit"), rule, "share", changed);
+  return "amount" in rule && realField(label("Amount"), rule, "amount", changed);
+}
+
+export function ruleForm(rule, choices, draft, changed) {
+  const groups = (label, name) => pickSome(label, rule, name, changed, choices.groups, groupName);
   const number = (label, name, options) => numberField(label, rule, name, changed, options);
 
   function subject() {
@@ -23,9 +33,23 @@ export function ruleForm(rule, choices, changed) {
     return [attributes.length > 0 && select, boxes];
   }
 
-  const pinned = () =>
-    choice("Item", new Map([...choices.ids, rule.id].map((id) => [id, String(id)])), rule.id, (id) => {
-      rule.id = id;
+  function ranks() {
+    const span = { first: rule.ranks?.[0], last: rule.ranks?.[1] };
+    function spanChanged() {
+      if (span.first || span.last) rule.ranks = [span.first ?? 1, span.last ?? Math.max(draft.fields.k, span.first)];
+      else delete rule.ranks;
+      changed();
+    }
+    return [
+      numberField("From rank", span, "first", spanChanged, { optional: "first" }),
+      numberField("To rank", span, "last", spanChanged, { optional: "last" }),
+    ];
+  }
+
+  const option = (label, name, value) =>
+    tickBox(label, rule[name] === value, (ticked) => {
+      if (ticked) rule[name] = value;
+      else delete rule[name];
       changed();
     });
 
@@ -37,24 +61,26 @@ export function ruleForm(rule, choices, changed) {
       subject(),
       number("At least", "min", { least: 0, optional: "any" }),
       number("At most", "max", { least: 0, optional: "any" }),
-      number("In the top", "top", { optional: "all" }),
+      "top" in rule && [number("In the top", "top", { optional: "all" }), html("span", {}, " ")],
     ],
     spacing: () => [
       subject(),
       number("At most", "max", { least: 0, optional: "1" }),
       number("In any run of", "window"),
     ],
-    pin: () => [pinned(), number("Rank", "rank")],
-    exclude: () => [groups("Groups", "groups"), tickBoxes("Items", rule, "ids", changed, choices.ids, String)],
+    pin: () => [pickOne("Item", rule, "id", changed, choices.ids, itemName), number("Rank", "rank")],
+    exclude: () => [groups("Groups", "groups"), pickSome("Items", rule, "ids", changed, choices.ids, itemName)],
+    boost: () => pickOne("Group", rule, "group", changed, choices.groups, groupName),
   }[rule.type]();
 
-  const inConflict = rule.type !== "exclude" && [
-    number("Priority", "priority", { least: null, optional: "0" }),
-    tickBox("Never bend this rule", rule.hard, (hard) => {
-      if (hard) rule.hard = true;
-      else delete rule.hard;
-      changed();
-    }),
-  ];
-  return html("div", { class: "fields" }, inputs, inConflict);
+  const canBend = isConstraint(rule) && rule.type !== "exclude";
+  return html(
+    "div",
+    { class: "fields" },
+    inputs,
+    isConstraint(rule) && rule.type !== "pin" && ranks(),
+    canBend && [number("Priority", "priority", { least: null, optional: "0" }), option("Never bend", "hard", true)],
+    ["ME", "RE", "count", "pin"].includes(rule.type) &&
+      html("div", { class: "wide" }, option("Skip what has no candidate", "if_absent", "skip")),
+  );
 }

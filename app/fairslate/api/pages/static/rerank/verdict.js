@@ -1,82 +1,116 @@
 // The answer in a sentence and three figures.
 
 import { html } from "../shared/dom.js";
-import { counted, listed, measured, number, percent } from "../shared/format.js";
-import { finding, isMissed, ruleName, sentence } from "./kinds.js";
-import { groupName } from "./names.js";
+import { counted, inQuotes, listed, measured, percent } from "../shared/format.js";
+import { holdsEveryRule } from "./comparison.js";
+import { quotedGroup, quotedItem, sentence } from "./kinds.js";
 
 const OPTIMAL_GAP = 0.001; // the default max_gap; a request that allows more is told what was proven
+const MOST_GLANCED = 20;
 
-/** As /frontier defines it. Null when the best utility is zero and some was lost. */
-export function utilityKept({ utility, unconstrained_utility: best }) {
-  if (utility === best) return 1;
-  return best ? 1 - (best - utility) / Math.abs(best) : null;
-}
-
-export const holdsEveryRule = (answer) => answer.status === "optimal" || answer.status === "feasible";
-
-/** `list` is the answer itself, or the closest list of a 409, if it has one. */
-export function verdict(answer, list, request) {
+/** `list` is missing from a 409 without a closest list. `rules` are the standings. */
+export function verdict({ answer, list, rules, scale }, question) {
+  const doubts = cautions(list, rules, question);
   const holds = holdsEveryRule(answer);
-  const [title, ...body] = holds ? success(answer, request) : failure(answer, list, request.constraints);
+  const [title, ...body] = holds ? success(list, rules, question) : failure(answer, list, rules);
+  const tone = holds ? (doubts.length ? "warn" : "good") : "bad";
+  const remarks = doubts.map((doubt) => html("li", {}, doubt));
   return [
-    html("div", { class: holds ? "headline good" : "headline bad" }, html("h2", {}, title), body),
-    list && figures(list, holds),
+    html("div", { class: `headline ${tone}` }, html("h2", {}, title), body),
+    list && figures(list, holds, scale),
+    remarks.length > 0 && html("ul", { class: "cautions" }, remarks),
   ];
 }
 
-function success({ changed, gap, groups, skipped, results }, { constraints, k }) {
-  let title = skipped ? "Every rule that applies holds" : "Every rule holds";
-  let details = changed ? [largestGain(groups), proof(gap)] : ["The list already kept them, so this costs nothing."];
-  if (!constraints.length) [title, details] = ["No rules yet", ["This is the list by relevance alone."]];
-  if (skipped) details.push(`Skipped: ${listed(skipped)}.`);
-  if (results.length < k) details.push(`Only ${results.length} of the ${k} ranks could be filled.`);
-  return [title, html("p", {}, details.join(" "))];
+/** The verdict's title, the utility, and the first ranks by group, for where the rest is out of view. */
+export function glance(headline, { list, scale }, marks) {
+  const ranks = list?.after.slice(0, MOST_GLANCED).map(({ groups }) => marks.mark(marks.sorted(groups)[0]));
+  return [
+    html("strong", { class: headline.classList[1] }, headline.firstChild.textContent),
+    list && [html("span", {}, scale.figure(list.utility).join(" ")), html("div", { class: "ranks" }, ranks)],
+  ];
 }
 
-function largestGain(groups) {
-  const gain = ([, group]) => group.share - group.share_before;
-  const [best] = Object.entries(groups).sort((one, other) => gain(other) - gain(one));
-  if (!best || gain(best) <= 0) return "";
-  const [name, { share, share_before: before }] = best;
-  return `Exposure for “${groupName(name)}” rises from ${measured(before)} to ${measured(share)}.`;
+function success(list, rules, { request }) {
+  if (!rules.length) return ["No rules yet", html("p", {}, "This is the list by relevance alone.", shortness(list))];
+  const aside = rules.filter((rule) => rule.fault);
+  let title = rules.some((rule) => rule.skipped) ? "Every rule that applies holds" : "Every rule holds";
+  if (aside.length) title = `${listed(aside.map((rule) => rule.name))} cannot be applied`;
+  let details = list.changed
+    ? [largestGain(list.shares), proof(list.gap, request)]
+    : ["The list stays as it was, so this costs nothing."];
+  if (list.gave_way) details = [largestGain(list.shares), "The limit on loss holds the boosts back."];
+  if (aside.length)
+    details = [aside.length < rules.length ? "The other rules hold." : "This is the list by relevance alone."];
+  return [title, html("p", {}, details.join(" "), shortness(list))];
+
+  function shortness({ after: { length } }) {
+    return length < request.k && ` Only ${length} of the ${request.k} ranks could be filled.`;
+  }
 }
 
-const proof = (gap) =>
-  gap <= OPTIMAL_GAP
-    ? "The order is proven optimal."
-    : `A better order could save at most ${percent(Math.ceil(gap * 1000) / 1000)} of the cost.`;
+function largestGain(shares) {
+  const gain = ([, { before, after }]) => after - before;
+  const [best] = [...shares].sort((one, other) => gain(other) - gain(one));
+  if (!best || gain(best) <= 1e-9) return "";
+  const [name, { before, after }] = best;
+  return `Exposure for ${quotedGroup(name)} rises from ${measured(before)} to ${measured(after)}.`;
+}
+
+function proof(gap, { boosts }) {
+  if (gap === null) return "";
+  if (gap <= OPTIMAL_GAP) return `The order is proven optimal${boosts ? " for the boosted scores" : ""}.`;
+  return `A better order could save at most ${percent(Math.ceil(gap * 1000) / 1000)} of the cost.`;
+}
 
 function failure({ code, conflict }, list, rules) {
   let title = "Some rules had to bend";
   if (code === "undecided") title = "No list was found in time, and none was ruled out";
   if (code === "infeasible")
-    title = `No list can keep ${conflict?.length === 1 ? "this rule" : "these rules together"}`;
-  const clashing = rules.flatMap((rule, place) =>
-    conflict?.includes(ruleName(place))
-      ? html("li", {}, html("strong", {}, `${ruleName(place)}: `), sentence(rule))
-      : [],
-  );
-  const missed = (list?.constraints ?? []).filter(isMissed);
-  let closest = `In the closest list, ${listed(missed.map(finding))}.`;
+    title = `No list can keep ${new Set(conflict).size === 1 ? "this rule" : "these rules together"}`;
+  const lines = rules
+    .filter((rule) => rule.inConflict)
+    .map((rule) => html("li", {}, html("strong", {}, `${rule.name}: `), sentence(rule)));
+  const misses = rules.filter((rule) => rule.missed.length).map((rule) => `${rule.name} (${listed(rule.missed)})`);
+  let note = `${code ? "The closest" : "This"} list misses ${listed(misses)}.`;
+  if (list?.gave_way) note += " The limit on loss holds it back.";
   if (!list)
-    closest =
+    note =
       code === "undecided"
         ? "Loosen a rule, or raise timeout_ms."
         : "There is no closest list, as these rules may not bend.";
-  return [title, clashing.length > 0 && html("ul", { class: "conflict" }, clashing), html("p", {}, closest)];
+  return [title, lines.length > 0 && html("ul", { class: "conflict" }, lines), html("p", {}, note)];
 }
 
-function figures(list, holds) {
-  const kept = utilityKept(list);
+/** Whatever was asked for and had no effect. */
+function cautions(list, rules, { request, choices, lens }) {
+  const known = new Set(choices.ids.map(String));
+  const strangers = rules.flatMap((rule) => rule.ids ?? rule.id ?? []).filter((id) => !known.has(String(id)));
+  const unknown = list?.unknown_ids ?? [];
+  const unmatched = (list?.unmatched ?? []).filter((name) => name !== lens);
+  return [
+    ...rules.map((rule) => rule.fault && `${rule.name} is left out. ${rule.fault}`),
+    ...rules.map(
+      (rule) =>
+        rule.skipped && `${rule.name} is ${rule.badge.startsWith("Skip") ? "" : "partly "}skipped. ${rule.skipped}`,
+    ),
+    unmatched.length > 0 && `Nothing matches ${listed(unmatched.map(inQuotes))}.`,
+    strangers.length > 0 && `No candidate has the id ${listed([...new Set(strangers)].map(quotedItem))}.`,
+    unknown.length > 0 &&
+      `${request.collection ? `The collection ${inQuotes(request.collection)} does not know` : "Nothing is known of"} ` +
+        `${counted(unknown.length, "id")}: ${listed(unknown.map(quotedItem))}.`,
+  ].filter(Boolean);
+}
+
+function figures(list, holds, scale) {
   const before = new Set(list.before.map((item) => item.index));
-  const added = list.results.filter((item) => !before.has(item.index)).length;
+  const added = list.after.filter((item) => !before.has(item.index)).length;
   const figure = (name, value) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
   return html(
     "dl",
     { class: "figures" },
-    kept === null ? figure("Utility", number(list.utility)) : figure("Utility kept", measured(kept)),
+    figure(...scale.figure(list.utility)),
     figure("Brought in", counted(added, "item")),
-    holds && figure("Solved in", `${Number(list.took_ms.toPrecision(2))} ms`),
+    holds && figure("Answered in", `${Number(list.took_ms.toPrecision(2))} ms`),
   );
 }

@@ -1,4 +1,4 @@
-import { fill, find, html } from "./dom.js";
+import { button, fill, find, html } from "./dom.js";
 import { curl, python } from "./snippets.js";
 
 const NOTE_MS = 2500;
@@ -18,8 +18,8 @@ export function offerCopies(container, path, currentRequest) {
     fading = setTimeout(() => fill(note), NOTE_MS);
   }
 
-  const button = (label, write) => html("button", { onclick: () => copy(write(path, currentRequest())) }, label);
-  fill(container, button("Copy as curl", curl), button("Copy as Python", python), note);
+  const offer = (label, write) => button(label, () => copy(write(path, currentRequest())));
+  fill(container, offer("Copy as curl", curl), offer("Copy as Python", python), note);
 }
 
 function showToCopy(code) {

@@ -2,7 +2,23 @@
 
 export const find = (selector, within = document) => within.querySelector(selector);
 
-export const html = (tag, attributes, ...children) => build(document.createElement(tag), attributes, children);
+/** Browsers must not refill a control after Back or a reload: they would not tell the page. */
+export function html(tag, attributes, ...children) {
+  const unfilled = (tag === "input" || tag === "select") && { autocomplete: "off" };
+  return build(document.createElement(tag), { ...unfilled, ...attributes }, children);
+}
+
+/** A user's name for something. A long one wraps after its punctuation, sooner than inside a word. */
+export const nameText = (text) =>
+  html(
+    "bdi",
+    {},
+    text.split(/(?<=[_/=.,:])/).map((piece, place) => [place > 0 && html("wbr", {}), piece]),
+  );
+
+export const hint = (...children) => html("p", { class: "hint" }, children);
+
+export const button = (label, onclick, attributes) => html("button", { type: "button", onclick, ...attributes }, label);
 
 export const svg = (tag, attributes, ...children) =>
   build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);

@@ -1,19 +1,30 @@
 // Labelled inputs that edit one field of an object in place, and then call `changed`.
 
-import { html } from "./dom.js";
+import { html, nameText } from "./dom.js";
 import { percent } from "./format.js";
 
 /** An `optional` field is removed when its box is emptied. Anything else that is invalid leaves the value as it is. */
-export function numberField(label, target, name, changed, { least = 1, optional = null } = {}) {
+export function numberField(label, target, name, changed, { least = 1, most, step, optional } = {}) {
+  const attributes = { type: "number", min: least, max: most, step };
+  return inputField(label, target, name, changed, attributes, optional, (input) => input.valueAsNumber);
+}
+
+/** Any number, of any sign. */
+export const realField = (label, target, name, changed, optional) =>
+  numberField(label, target, name, changed, { least: null, step: "any", optional });
+
+export const textField = (label, target, name, changed, { type = "text", optional } = {}) =>
+  inputField(label, target, name, changed, { type }, optional, (input) => input.value);
+
+function inputField(label, target, name, changed, attributes, optional, valueOf) {
   const input = html("input", {
-    type: "number",
-    min: least,
+    ...attributes,
     value: target[name],
-    required: !optional,
+    required: optional === undefined,
     placeholder: optional,
     oninput() {
       if (!input.validity.valid) return;
-      if (input.value) target[name] = input.valueAsNumber;
+      if (input.value) target[name] = valueOf(input);
       else delete target[name];
       changed();
     },
@@ -24,22 +35,23 @@ export function numberField(label, target, name, changed, { least = 1, optional 
   return html("label", { class: "field" }, label, input);
 }
 
-export function alphaSlider(label, target, changed) {
+/** For a share from 0 to 1. */
+export function slider(label, target, name, changed) {
   const shown = html("span", { class: "alpha", "aria-hidden": "true" });
   const input = html("input", {
     type: "range",
     min: 0,
     max: 1,
     step: 0.01,
-    value: target.alpha,
+    value: target[name],
     oninput() {
-      target.alpha = input.valueAsNumber;
+      target[name] = input.valueAsNumber;
       show();
       changed();
     },
   });
   function show() {
-    shown.textContent = input.ariaValueText = percent(target.alpha);
+    shown.textContent = input.ariaValueText = percent(target[name]);
   }
   show();
   return html("label", { class: "slider" }, html("span", {}, label), shown, input);
@@ -58,18 +70,5 @@ export function choice(label, options, chosen, choose) {
 
 export function tickBox(label, checked, toggle) {
   const input = html("input", { type: "checkbox", checked, onchange: () => toggle(input.checked) });
-  return html("label", { class: "tick" }, input, html("bdi", {}, label));
-}
-
-/** For a field that is a list of some of the `values`. */
-export function tickBoxes(label, target, name, changed, values, text) {
-  const boxes = [...new Set([...values, ...(target[name] ?? [])])].map((value) =>
-    tickBox(text(value), target[name]?.includes(value), (ticked) => {
-      const others = (target[name] ?? []).filter((each) => each !== value);
-      target[name] = ticked ? [...others, value] : others;
-      changed();
-    }),
-  );
-  const body = boxes.length ? boxes : html("p", { class: "hint" }, "These items have no labels or attributes.");
-  return html("fieldset", { class: "wide" }, html("legend", {}, label), html("div", { class: "ticks" }, body));
+  return html("label", { class: "tick" }, input, nameText(label));
 }

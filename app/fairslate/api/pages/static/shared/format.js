@@ -4,6 +4,7 @@ const NUMBER = new Intl.NumberFormat("en", {
   roundingPriority: "morePrecision",
   maximumFractionDigits: 0,
 });
+const BRIEF = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const LIST = new Intl.ListFormat("en-GB");
 const MOST_LISTED = 5;
 
@@ -19,7 +20,12 @@ export function measured(share) {
 
 export const number = (value) => NUMBER.format(value);
 
+/** For an axis. */
+export const brief = (value) => BRIEF.format(value);
+
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const inQuotes = (name) => `“${name}”`;
 
 export function listed(names) {
   const more = names.length - MOST_LISTED;

@@ -1,6 +1,6 @@
 // A colour and a shape for each group. Both repeat after eight groups, so a mark always stands beside the name.
 
-import { html, svg } from "./dom.js";
+import { html, nameText, svg } from "./dom.js";
 
 const SHAPES = [
   "M6 1a5 5 0 1 0 0 10A5 5 0 0 0 6 1z",
@@ -12,6 +12,7 @@ const SHAPES = [
   "M6 0l1.8 4 4.2.5-3.1 3 .8 4.3L6 9.7l-3.7 2.1.8-4.3L0 4.5 4.2 4z",
   "M6 .5a5.5 5.5 0 1 0 0 11 5.5 5.5 0 0 0 0-11zm0 3a2.5 2.5 0 1 1 0 5 2.5 2.5 0 0 1 0-5z",
 ];
+const DASH = "M1 5h10v2H1z";
 
 /** Groups keep the mark that they got when first seen, however the list changes. */
 export class Marks {
@@ -32,10 +33,15 @@ export class Marks {
     return `var(--group-${this.#place(name) % SHAPES.length})`;
   }
 
+  /** A grey dash stands for no group. */
+  mark(name) {
+    const [d, colour] = name === undefined ? [DASH] : [SHAPES[this.#place(name) % SHAPES.length], this.colour(name)];
+    const attributes = { class: "mark", viewBox: "0 0 12 12", "aria-hidden": "true", "--group": colour };
+    return svg("svg", attributes, svg("path", { d }));
+  }
+
   label(name, text) {
-    const shape = svg("path", { d: SHAPES[this.#place(name) % SHAPES.length] });
-    const mark = svg("svg", { class: "mark", viewBox: "0 0 12 12", "aria-hidden": "true" }, shape);
-    return html("span", { class: "group", "--group": this.colour(name) }, mark, html("bdi", {}, text));
+    return html("span", { class: "group" }, this.mark(name), nameText(text));
   }
 
   #place(name) {
