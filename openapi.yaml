@@ -3030,6 +3030,16 @@ components:
             type: string
           type: array
           title: Unknown Words
+        unmatched:
+          items:
+            type: string
+          type: array
+          title: Unmatched
+        unjudged:
+          items:
+            type: string
+          type: array
+          title: Unjudged
         collection:
           type: string
           title: Collection

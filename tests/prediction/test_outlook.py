@@ -1,4 +1,6 @@
 import random
+import time
+from datetime import UTC, datetime
 from itertools import permutations
 
 import numpy as np
@@ -79,6 +81,35 @@ def test_a_floor_that_would_be_skipped_is_not_fed_and_stands_in_no_way(ladder):
 def test_a_least_count_is_a_floor(ladder):
     (entry,) = outlook(ladder, {"type": "count", "groups": ["side=tail"], "min": 2}, k=10)
     assert (entry["constraint"], entry["needed"], entry["likely"], entry["depth"]) == ("count:side=tail", 2, False, 28)
+
+
+def test_a_floor_on_some_ranks_needs_only_what_those_take(ladder):
+    needs = [outlook(ladder, floor(0.4) | {"ranks": ranks})[0]["needed"] for ranks in ([1, 10], [1, 2], [11, 12])]
+    assert needs == [3, 1, 0]
+
+
+def test_rules_that_rest_on_scores_are_named_and_left_out(ladder):
+    groups = {"sure": {"score": {"gte": 0.5}}, "unsure": {"not": "sure"}}
+    rules = [floor(0.5, groups=["sure"]), {"type": "exclude", "groups": ["unsure"]}, floor(0.1)]
+    answer = predict(ladder, query="x", by="side", groups=groups, constraints=rules)
+    assert answer["unjudged"] == ["ME:sure", "exclude"]
+    assert [(entry["group"], entry["expected_count"]) for entry in answer["outlook"]] == [("side=tail", 4)]
+    assert answer["together"]["likely"]
+
+
+def test_names_that_match_nothing_are_listed_each_time(ladder):
+    cap = {"type": "count", "groups": ["promoted"], "max": 1}
+    for _ in range(2):
+        answer = predict(ladder, query="x", constraints=[floor(0.1, groups=["side=left"]), cap])
+        assert answer["unmatched"] == ["promoted", "side=left"]
+
+
+def test_a_group_of_recent_items_follows_the_clock(monkeypatch):
+    collection = collection_of([{"id": 1, "text": "x", "attributes": {"added": "2030-01-01"}}])
+    fields = {"query": "x", "groups": {"new": {"attribute": "added", "within_days": 7}}}
+    for day, share in (3, 1), (20, 0):
+        monkeypatch.setattr(time, "time", datetime(2030, 1, day, tzinfo=UTC).timestamp)
+        assert predict(collection, **fields)["distribution"]["new"] == share
 
 
 def test_without_a_match_there_is_no_list(ladder):

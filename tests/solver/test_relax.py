@@ -10,6 +10,7 @@ from fairslate.solver.conflict import conflict
 from fairslate.solver.problem import Status
 from fairslate.solver.relax import relax
 from fairslate.solver.shortfall import MISSED, least_level, parts
+from fairslate.solver.solve import solve_problem
 from fairslate.solver.task import Absent, Ceiling, Floor, GroupCap, Placement, Ratio, Task
 from tests.solver import cases
 
@@ -210,6 +211,13 @@ def test_many_floors_past_their_limit_get_the_closest_list_and_a_conflict_at_onc
     assert max(shortfalls(each, ranking[None]).max() for each in task.requirements) < least + 0.01
     assert len(conflict(task, spent)) >= floors - 1
     assert spent.effort_spent < 5
+
+
+def test_more_sellers_of_one_item_than_ranks_that_are_enough_for_them_are_settled_at_once():
+    task, spent = sellers([100, *[1] * 15, *[4] * 5], 0.02, k=48), budget()  # the first 14 ranks hold over 2% each
+    assert solve_problem(task.problem(), spent).outcome.status is Status.INFEASIBLE
+    assert spent.effort_spent < 1
+    assert np.count_nonzero(levels(task.requirements, relax(task, spent).outcome.ranking[None])) == 1
 
 
 def test_a_conflict_of_two_is_found_among_hundreds():

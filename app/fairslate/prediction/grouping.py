@@ -27,6 +27,7 @@ class Grouping:
     sources: list[tuple[int, Source]]  # each with the number of its part
     parts: Sequence[Part]
     summarised: bool  # whether histograms spare `tally` a walk through the postings of frequent terms
+    unmatched: Sequence[str] = ()  # the names and attributes behind it that no item has
 
     @cached_property
     def tokens(self) -> Floats:

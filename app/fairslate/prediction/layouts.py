@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from hashlib import blake2b
 from weakref import WeakKeyDictionary
 
@@ -30,6 +31,7 @@ class Layouts:
         self._definitions = definitions
         self.limits = limits
         self._known = _groupings.setdefault(collection, {})
+        self.unmatched: set[str] = set()  # of the groupings that were handed out
 
     def has(self, attribute: str | None, names: list[str]) -> bool:
         """Whether the grouping by that attribute, or else of those names, is laid out already."""
@@ -39,33 +41,38 @@ class Layouts:
         """One group for each value in use and, if some items have none, the group `unknown`."""
         key = attribute, with_rest
         if grouping := self._known.get(key):
+            self.unmatched.update(grouping.unmatched)
             return grouping
-        values = [value for value in self._values(attribute) if with_rest or value is not None]
+        groups = self._resolver()
+        values = [value for value in self._values(attribute, groups) if with_rest or value is not None]
         name_of = {value: UNKNOWN if value is None else value for value in values}
         self.limits.enforce("max_predicted_groups", len(name_of), f"by: values of {quoted(attribute)}")
-        return self._remember(key, by_values(self.collection, attribute, name_of))
+        return self._remember(key, groups, by_values(self.collection, attribute, name_of))
 
     def named(self, names: list[str], with_rest: bool = True) -> Grouping:
         """These groups and, if some items are in none of them, the group `unknown`."""
         names = list(dict.fromkeys(names))
         key = self._key(names), with_rest
         if grouping := self._known.get(key):
+            self.unmatched.update(grouping.unmatched)
             return grouping
         self.limits.enforce("max_predicted_groups", len(names), "groups")
         groups, rest = self._resolver(), rest_name(names) if with_rest else None
         if (attribute := _only_attribute(names, groups)) is not None:  # Then its histograms serve these groups too.
             name_of: dict[str | None, str] = {name.partition("=")[2]: name for name in names}
-            others = [value for value in self._values(attribute) if value not in name_of] if rest else []
+            others = [value for value in self._values(attribute, groups) if value not in name_of] if rest else []
             # Histograms are by value, so they cannot leave an item with several values out of the rest.
             if others in ([], [None]) or all(len(cell) <= 1 for cell in groups.column(attribute).cells):
                 name_of |= dict.fromkeys(others, rest or "")
-                return self._remember(key, by_values(self.collection, attribute, name_of))
+                return self._remember(key, groups, by_values(self.collection, attribute, name_of))
         self.limits.enforce("max_prediction_size", groups.size_of(names) * self.collection.size, "items x groups")
-        return self._remember(key, of_members(self.collection, names, map(groups.members, names), rest, self.limits))
+        return self._remember(
+            key, groups, of_members(self.collection, names, map(groups.members, names), rest, self.limits)
+        )
 
-    def _values(self, attribute: str) -> list[str | None]:
+    def _values(self, attribute: str, groups: Groups) -> list[str | None]:
         """The values in use, and None if some items have none."""
-        column = self._resolver().column(attribute)
+        column = groups.column(attribute)
         if attribute not in self.collection.table.attributes:
             known = listing(self.collection.table.attributes)
             raise InvalidRequestError(f"by: no item has the attribute {quoted(attribute)}; there are: {known}")
@@ -83,7 +90,11 @@ class Layouts:
         table = self.collection.table
         return Groups(table, self._definitions, table, self.collection.groups)
 
-    def _remember(self, key: Hashable, grouping: Grouping) -> Grouping:
+    def _remember(self, key: Hashable, groups: Groups, grouping: Grouping) -> Grouping:
+        grouping = replace(grouping, unmatched=[*groups.lookup.unmatched, *groups.unscored])
+        self.unmatched.update(grouping.unmatched)
+        if groups.now is not None:  # its members change with the time
+            return grouping
         held = sum(len(codes) + len(groups) for codes, _, groups in [g.membership for g in list(self._known.values())])
         if len(self._known) >= MOST_GROUPINGS or held > MOST_ROWS_IN_GROUPINGS:
             self._known.clear()

@@ -37,7 +37,7 @@ def outlook(
             )
             supplies[by] = Supply(ranking, grouping, usable, k)
         supply = supplies[by]
-        for name, needed in _needs(rule, supply, weights):
+        for name, needed in _needs(rule, supply, weights[rule.covered(len(weights))]):
             group = name if by is None else f"{by}={name}"
             depth = supply.depth_for(name, needed) if needed else 1
             entries.append(
@@ -55,12 +55,14 @@ def outlook(
 
 
 def _needs(rule: Constraint, supply: "Supply", weights: Floats) -> Iterator[tuple[str, int]]:
+    """`weights` are of the ranks that the rule covers."""
     floor = rule.exposure_floor
     if floor is None:
-        yield from dict.fromkeys(rule.group_names or supply.counts, rule.least_count).items()
+        yield from dict.fromkeys(rule.group_names or supply.counts, rule.least_count if len(weights) else 0).items()
         return
-    if not floor.rivals or not floor.alpha:  # as in /rerank, an alpha of 0 holds even for an absent group
-        needed = needed_for_share(weights, floor.alpha) if floor.alpha else 0
+    is_idle = not floor.alpha or not weights.any()  # as in /rerank, it then holds even for an absent group
+    if is_idle or not floor.rivals:
+        needed = 0 if is_idle else needed_for_share(weights, floor.alpha)
         yield from dict.fromkeys(floor.groups or supply.counts, needed).items()
         return
     rivals = np.array([supply.counts[name] for name in dict.fromkeys(floor.rivals)])

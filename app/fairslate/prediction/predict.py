@@ -1,6 +1,6 @@
 """From a validated request and a collection to the predicted distribution and the outlook."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -20,8 +20,9 @@ from fairslate.prediction.retrieval import Retrieval
 from fairslate.wire.prediction import DEFAULT_FINAL_K, PredictRequest, PredictResponse, Together
 from fairslate.wire.requests import Policy
 
-# The verdict on all rules at a depth of k, given a depth below which some floor is not fed.
-Judge = Callable[[Retrieval, int, int], Together]
+# The verdict on all rules at a depth of k, given a depth below which some floor is not fed; and the names
+# in them that match nothing.
+Judge = Callable[[Retrieval, int, int], tuple[Together, Iterable[str]]]
 
 # Work up to these sizes takes a few tenths of a millisecond at most.
 QUICK_QUERY_CHARACTERS = 400
@@ -85,6 +86,8 @@ def predict(
         response["expected_shares"] = dict(zip(names, (scores / (exposure or 1)).tolist(), strict=True))
     if rules:
         _add_outlook(response, layouts, query, k, rules, judge)
+    if layouts.unmatched:
+        response["unmatched"] = sorted(layouts.unmatched)
     return response
 
 
@@ -110,7 +113,8 @@ def _add_outlook(
     entries = outlook(retrieval.ranking, layouts, rules.constraints, k, weights)
     if not all(entry["likely"] for entry in entries):
         entries = outlook(retrieval.beyond(), layouts, rules.constraints, k, weights)
-    response["together"] = judge(retrieval, k, max((entry["depth"] or 1 for entry in entries), default=1))
+    response["together"], unmatched = judge(retrieval, k, max((entry["depth"] or 1 for entry in entries), default=1))
+    layouts.unmatched.update(unmatched)
     for entry in entries:
         if entry["depth"] and entry["needed"]:
             entry["depth"] = retrieval.with_margin(entry["depth"])

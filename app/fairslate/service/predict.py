@@ -11,7 +11,7 @@ from fairslate.domain.nesting import refuse_cycles
 from fairslate.execution.work import Work, finish
 from fairslate.service.policies import refuse_redefinitions, with_policy
 from fairslate.service.runtime import Runtime
-from fairslate.service.together import together
+from fairslate.service.together import rests_on_scores, together
 from fairslate.wire.decoding import validated
 from fairslate.wire.prediction import DEFAULT_FINAL_K, PredictRequest, PredictResponse, Together
 from fairslate.wire.requests import RerankOptions
@@ -47,7 +47,12 @@ def predict_exposure(
         yield
         refuse_redefinitions(asked, policy, collection)
 
-    def judge(retrieval: "Retrieval", k: int, least_depth: int) -> Together:
+    unjudged = []
+    if rules:
+        unjudged = [each for each in rules.constraints if rests_on_scores(each, {**collection.groups, **rules.groups})]
+        rules = rules.model_copy(update={"constraints": [each for each in rules.constraints if each not in unjudged]})
+
+    def judge(retrieval: "Retrieval", k: int, least_depth: int) -> tuple[Together, list[str]]:
         assert rules is not None
         fields = (
             sent | _ANY_VALID_FIRST_PAGE | {"k": rules.k or DEFAULT_FINAL_K, "policy_version": rules.policy_version}
@@ -55,6 +60,8 @@ def predict_exposure(
         return together(retrieval, validated(RerankOptions, fields), runtime, k, least_depth)
 
     response = yield from predict(collection, request, rules, judge, runtime.limits)
+    if unjudged:
+        response["unjudged"] = [rule.name_for(subject) for rule in unjudged for subject in rule.subjects()]
     if collection.name:
         response["collection"], response["collection_version"] = collection.name, collection.version
     if rules and rules.policy and rules.policy_version:

@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fairslate.domain.candidates import Candidates
+from fairslate.domain.definitions import Definitions, RankGroup, ScoreGroup
 from fairslate.domain.errors import LimitExceededError
+from fairslate.domain.nesting import reached_from
+from fairslate.domain.rules import Constraint
 from fairslate.execution.work import finish
 from fairslate.service.resolve import resolve
 from fairslate.service.run import Attempt, budget_for
@@ -25,8 +28,13 @@ if TYPE_CHECKING:
 DEPTH_STEP = 1.05  # from one depth that is tried to the next
 
 
-def together(retrieval: "Retrieval", options: RerankOptions, runtime: Runtime, k: int, least_depth: int) -> Together:
-    """`options` are those of the final list, as sent. No depth below `least_depth` is expected to feed its floors."""
+def together(
+    retrieval: "Retrieval", options: RerankOptions, runtime: Runtime, k: int, least_depth: int
+) -> tuple[Together, list[str]]:
+    """Also return the names that match nothing. `options` are those of the final list, as sent.
+
+    No depth below `least_depth` is expected to feed its floors.
+    """
     warm_runtime(runtime.limits)  # or compiling would use up the time
     trials = _Trials(retrieval, options, runtime)
     attempt = trials.at(k)
@@ -44,7 +52,15 @@ def together(retrieval: "Retrieval", options: RerankOptions, runtime: Runtime, k
     # The first is the likeliest, as it feeds each floor alone.
     if depths and not trials.fed(depths[0]):
         depths = depths[bisect_left(depths, True, 1, key=trials.fed) :]
-    return {"likely": likely, "depth": retrieval.with_margin(depths[0]) if depths else None, "conflict": names}
+    depth = retrieval.with_margin(depths[0]) if depths else None
+    unmatched = list(attempt.plan.groups.lookup.unmatched) if attempt else []
+    return {"likely": likely, "depth": depth, "conflict": names}, unmatched
+
+
+def rests_on_scores(rule: Constraint, definitions: Definitions) -> bool:
+    """Such a rule cannot be judged before the candidates are scored."""
+    reached = map(definitions.get, reached_from(rule.group_names, definitions))
+    return any(isinstance(each, ScoreGroup | RankGroup) for each in reached)
 
 
 def _has_list(attempt: Attempt | None) -> bool:
@@ -74,6 +90,7 @@ class _Trials:
 
     def solved(self, request: RerankRequest) -> Attempt:
         plan = finish(resolve(request, self.runtime, self.retrieval.collection))
+        plan = plan.with_rules([each for each in plan.rules if not rests_on_scores(each, plan.groups.definitions)], {})
         self.budget = self.budget or budget_for(plan, self.runtime)
         attempt = Attempt(plan, self.budget, 0.0)
         finish(attempt.solve())

@@ -34,14 +34,19 @@ class Claims:
         return not self.met_greedily() and (self.refuted_by_counting() or self.refuted_by_prices(budget, effort))
 
     def met_greedily(self) -> bool:
-        waiting = list(zip((-self.needs).tolist(), self.sizes.tolist(), strict=True))
+        """Each rank goes to the neediest group; a scarce one counts as needier."""
+
+        def claim(need: float, size: int) -> tuple[float, float, int]:
+            return -need * (1 + 1 / max(size, 1)), need, size
+
+        waiting = list(map(claim, self.needs.tolist(), self.sizes.tolist()))
         heapq.heapify(waiting)
         for weight in self.weights.tolist():
-            if not waiting or not waiting[0][1]:
+            if not waiting or not waiting[0][2]:
                 break
-            owed, size = heapq.heappop(waiting)
-            if owed + weight < 0:
-                heapq.heappush(waiting, (owed + weight, size - 1))
+            _, need, size = heapq.heappop(waiting)
+            if need > weight:
+                heapq.heappush(waiting, claim(need - weight, size - 1))
         return not waiting
 
     def refuted_by_counting(self) -> bool:

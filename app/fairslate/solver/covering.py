@@ -24,7 +24,7 @@ UNREACHABLE = 1e6  # the cost of a need that no set meets; prices are at most 1
 
 
 @record
-class Basis:
+class Tableau:
     """There is a row for each rank, and then one for each kind of group."""
 
     columns: Floats  # one a line
@@ -62,8 +62,8 @@ def _cheapest_set(weights: Indices, layers: int, table: Floats, need: int, layer
 
 
 @kernel
-def _pivot(basis: Basis, column: Floats, gain: float) -> bool:
-    inverse, values, change, size = basis.inverse, basis.values, basis.change, len(column)
+def _pivot(tableau: Tableau, column: Floats, gain: float) -> bool:
+    inverse, values, change, size = tableau.inverse, tableau.values, tableau.change, len(column)
     fill(change, 0.0)
     for place in range(size):
         if column[place]:
@@ -76,9 +76,9 @@ def _pivot(basis: Basis, column: Floats, gain: float) -> bool:
     if leaving < 0:
         return False
     for place in range(size):
-        basis.columns[leaving, place] = column[place]
+        tableau.columns[leaving, place] = column[place]
         column[place] = inverse[leaving, place] / change[leaving]
-        basis.duals[place] += gain * column[place]
+        tableau.duals[place] += gain * column[place]
     change[leaving] -= 1.0
     for row in range(size):
         factor, line = change[row], inverse[row]
@@ -96,7 +96,7 @@ def _share_out(
     """Serve as many groups as can be, in fractions."""
     k, size, wanted, most = len(weights), len(weights) + len(needs), 0, 0
     inverse, values, duals = zero_matrix(size, size), zeros(size), zeros(size)
-    basis = Basis(columns=zero_matrix(size, size), values=values, inverse=inverse, duals=duals, change=zeros(size))
+    tableau = Tableau(columns=zero_matrix(size, size), values=values, inverse=inverse, duals=duals, change=zeros(size))
     for row in range(size):
         inverse[row, row] = 1.0
         values[row] = 1 + 1e-6 * (row * 0.618 % 1) if row < k else groups[row - k] + 1e-3  # uneven, against cycling
@@ -134,19 +134,19 @@ def _share_out(
                 if 1 - duals[k + kind] - cost > gain:
                     gain, entering = 1 - duals[k + kind] - cost, kind
             if asked > total + MARGIN:
-                return True, basis.columns, values, steps
+                return True, tableau.columns, values, steps
             if entering < 0:
                 break
             _cheapest_set(weights, layers, table, needs[entering], layer_of[entering], column)
             column[k + entering] = 1.0
-        if not _pivot(basis, column, gain):
+        if not _pivot(tableau, column, gain):
             break
         served = 0.0
         for row in range(size):
             served += duals[row] * (1 if row < k else groups[row - k])
         if served >= wanted:
             break
-    return False, basis.columns, values, steps
+    return False, tableau.columns, values, steps
 
 
 def _compile(source_hash: str) -> Callable[..., tuple[bool, Floats, Floats, int]]:

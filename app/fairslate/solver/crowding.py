@@ -40,10 +40,10 @@ def tight_family(problem: Problem) -> Family | None:
 
 
 def may_be_crowded(problem: Problem) -> bool:
-    """A test of microseconds: are there many floors, which ask for a large part of the list?"""
+    """A test of microseconds: are there many floors, which ask for a good part of the list?"""
     rows = problem.rows
     return len(rows.lower) >= MANY_FLOORS and bool(
-        rows.lower.clip(0).sum() > 0.5 * rows.weights.sum() / len(rows.lower)
+        rows.lower.clip(0).sum() > 0.25 * rows.weights.sum() / len(rows.lower)
     )
 
 

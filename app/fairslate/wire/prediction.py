@@ -106,6 +106,8 @@ class PredictResponse(TypedDict):
     terms: list[str]
     unknown_terms: list[str]
     unknown_words: list[str]
+    unmatched: NotRequired[list[str]]
+    unjudged: NotRequired[list[str]]
     collection: NotRequired[str]
     collection_version: NotRequired[int]
     policy: NotRequired[str]

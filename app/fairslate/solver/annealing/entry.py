@@ -8,7 +8,7 @@ from typing import Any
 
 import numba
 
-from fairslate.solver.annealing.moves import MOST_RANKS, Move, Supply, draw, propose
+from fairslate.solver.annealing.moves import MOST_RANKS, Move, Stock, draw, propose
 from fairslate.solver.annealing.parts import Parts
 from fairslate.solver.annealing.state import UNLISTED, Prices, State, cost_of, enter, hold, is_closer, judge, leave
 from fairslate.solver.kernels import arrays, jit
@@ -113,7 +113,7 @@ def _keep_if_closer(parts: Parts, state: State, losses: Floats, weights: Floats,
 @allocating
 def _anneal(
     parts: Parts,
-    supply: Supply,
+    stock: Stock,
     prices: Prices,
     best: Best,
     start: Indices,
@@ -145,7 +145,7 @@ def _anneal(
         if moves % 64 == 0:
             warming = math.exp(STEERING * first_passing * (LAST_PASSING / first_passing) ** (steps / allowance))
         moves += 1
-        size = propose(supply, state, move, shifts)
+        size = propose(stock, state, move, shifts)
         _exchange(parts, state, move, size)
         rise, noted, spent = _reprice(parts, state, prices, move, size, trial)
         steps += STEPS_PER_MOVE + spent
@@ -181,7 +181,7 @@ def _compile(source_hash: str) -> Callable[..., int]:
 
     def anneal(
         parts: Any,
-        supply: Any,
+        stock: Any,
         prices: Any,
         best: Any,
         start: Indices,
@@ -196,7 +196,7 @@ def _compile(source_hash: str) -> Callable[..., int]:
         _ = source_hash
         return _anneal(
             Parts(*parts),  # type: ignore[call-arg]
-            Supply(*supply),  # type: ignore[call-arg]
+            Stock(*stock),  # type: ignore[call-arg]
             Prices(*prices),  # type: ignore[call-arg]
             Best(*best),  # type: ignore[call-arg]
             start,

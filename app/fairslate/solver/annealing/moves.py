@@ -8,7 +8,7 @@ MOST_RANKS = 32  # that one move changes
 
 
 @record
-class Supply:
+class Stock:
     """Items that the parts treat alike form a class. Classes are numbered by their best score."""
 
     items: Indices  # class by class, best first
@@ -41,19 +41,19 @@ def _bring(state: State, move: Move, item: int, rank: int) -> int:
 
 
 @inlined
-def _some_class(supply: Supply, move: Move) -> int:
-    if len(supply.wanted) and not draw(move, 3):
-        return int(supply.wanted[draw(move, len(supply.wanted))])
-    classes = len(supply.starts) - 1
-    return draw(move, classes if draw(move, 2) else min(classes, 2 * len(supply.pins)))
+def _some_class(stock: Stock, move: Move) -> int:
+    if len(stock.wanted) and not draw(move, 3):
+        return int(stock.wanted[draw(move, len(stock.wanted))])
+    classes = len(stock.starts) - 1
+    return draw(move, classes if draw(move, 2) else min(classes, 2 * len(stock.pins)))
 
 
 @inlined
-def _replace(supply: Supply, state: State, move: Move, rank: int) -> int:
-    chosen = _some_class(supply, move)
-    for slot in range(supply.starts[chosen], supply.starts[chosen + 1]):
-        if state.rank_of[supply.items[slot]] == UNLISTED:
-            return _bring(state, move, supply.items[slot], rank)
+def _replace(stock: Stock, state: State, move: Move, rank: int) -> int:
+    chosen = _some_class(stock, move)
+    for slot in range(stock.starts[chosen], stock.starts[chosen + 1]):
+        if state.rank_of[stock.items[slot]] == UNLISTED:
+            return _bring(state, move, stock.items[slot], rank)
     return 0
 
 
@@ -69,17 +69,17 @@ def _shift(state: State, move: Move, rank: int) -> int:
 
 
 @kernel
-def _trade(supply: Supply, state: State, move: Move, rank: int) -> int:
+def _trade(stock: Stock, state: State, move: Move, rank: int) -> int:
     """Let two classes, or one with itself, take each other's ranks, with their best items in order."""
-    one, other = supply.class_of[state.ranking[rank]], _some_class(supply, move)
-    size, next_of_one, next_of_other = 0, supply.starts[one], supply.starts[other]
+    one, other = stock.class_of[state.ranking[rank]], _some_class(stock, move)
+    size, next_of_one, next_of_other = 0, stock.starts[one], stock.starts[other]
     for each in range(len(state.ranking)):
-        owner = supply.class_of[state.ranking[each]]
+        owner = stock.class_of[state.ranking[each]]
         if owner in (one, other):
             taker, slot = (other, next_of_other) if owner == one else (one, next_of_one)
-            if size == MOST_RANKS or slot == supply.starts[taker + 1]:
+            if size == MOST_RANKS or slot == stock.starts[taker + 1]:
                 return 0
-            move.ranks[size], move.items[size] = each, supply.items[slot]
+            move.ranks[size], move.items[size] = each, stock.items[slot]
             size += 1
             next_of_other += owner == one
             next_of_one += owner != one
@@ -87,22 +87,22 @@ def _trade(supply: Supply, state: State, move: Move, rank: int) -> int:
 
 
 @inlined
-def propose(supply: Supply, state: State, move: Move, shifts: bool) -> int:
+def propose(stock: Stock, state: State, move: Move, shifts: bool) -> int:
     k, kind = len(state.ranking), draw(move, 64)
     rank = draw(move, k)
-    if kind < 1 and len(supply.placements):
-        pin = draw(move, len(supply.placements))
-        size = _bring(state, move, supply.placements[pin, 0], supply.placements[pin, 1])
+    if kind < 1 and len(stock.placements):
+        pin = draw(move, len(stock.placements))
+        size = _bring(state, move, stock.placements[pin, 0], stock.placements[pin, 1])
     elif kind < 3:
-        size = _trade(supply, state, move, rank)
+        size = _trade(stock, state, move, rank)
     elif kind < 9 and shifts:
         size = _shift(state, move, rank)
     elif kind < 24:
-        size = _replace(supply, state, move, rank)
+        size = _replace(stock, state, move, rank)
     else:
         reach = k if kind < 44 else min(k, 2 + k // 5)  # ranks nearby weigh much the same, and so adjust finely
         size = _bring(state, move, state.ranking[(rank + 1 + draw(move, reach)) % k], rank)
     for place in range(size):
-        if supply.pins[move.ranks[place]] != FREE:
+        if stock.pins[move.ranks[place]] != FREE:
             return 0
     return size

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairslate.solver.annealing.entry import Best, anneal
-from fairslate.solver.annealing.moves import Supply
+from fairslate.solver.annealing.moves import Stock
 from fairslate.solver.annealing.parts import HARD, Parts, describe
 from fairslate.solver.annealing.state import TIER_WIDTH, Prices
 from fairslate.solver.budget import Budget
@@ -31,12 +31,12 @@ class Walker:
     def __init__(self, hard: Problem, soft: Sequence[Requirement], start: Indices, budget: Budget) -> None:
         self.budget, self.parts = budget, describe(hard, soft)
         self.tier, self.tiers = self.parts.tier, int(self.parts.tier.max(initial=HARD)) + 1
-        self._supply = _supply(self.parts, hard, soft)
+        self._stock = _stock(self.parts, hard, soft)
         self._losses = (hard.scores.max() - hard.scores) / (np.ptp(hard.scores) or 1.0)
         self._weights = hard.weights / (hard.weights.max() or 1.0)
         standing = np.full(self.tiers * TIER_WIDTH + 1, np.inf)
         self.best = Best(ranking=start.copy(), levels=np.zeros(len(self.tier), np.int64), standing=standing)
-        self._enough = STEPS_PER_LIST * math.exp(min(len(start) * math.log(len(self._supply.starts)), 20))
+        self._enough = STEPS_PER_LIST * math.exp(min(len(start) * math.log(len(self._stock.starts)), 20))
         self._walks = 0
         self.offer(start)
 
@@ -87,7 +87,7 @@ class Walker:
         self, prices: Prices, effort: float, loss_price: float = 0.0, passing: float = HOT, start: Indices | None = None
     ) -> None:
         self._walks += 1
-        arrays = [tuple(vars(each).values()) for each in (self.parts, self._supply, prices, self.best)]
+        arrays = [tuple(vars(each).values()) for each in (self.parts, self._stock, prices, self.best)]
         start = self.best.ranking.copy() if start is None else start
         steps = int(min(effort * STEPS_PER_EFFORT, self._enough, MOST_STEPS))
         if (nanoseconds := self.budget.deadline.remaining() * 1e9) < steps:
@@ -96,7 +96,7 @@ class Walker:
         self.budget.spend(spent + STEPS_PER_WALK)
 
 
-def _supply(parts: Parts, hard: Problem, soft: Sequence[Requirement]) -> Supply:
+def _stock(parts: Parts, hard: Problem, soft: Sequence[Requirement]) -> Stock:
     """Classes are told apart by a hash. They only suggest moves, so a clash would do no harm."""
     n, k = len(hard.scores), len(hard.weights)
     owner = np.arange(n).repeat(np.diff(parts.entries))
@@ -111,7 +111,7 @@ def _supply(parts: Parts, hard: Problem, soft: Sequence[Requirement]) -> Supply:
     asking, wanted = np.divmod(np.unique(parts.part[helping] * n + class_of[owner[helping]]), n)
     wanted = wanted[np.arange(len(asking)) - asking.searchsorted(asking) < k]
     placements = [(each.item, each.rank) for each in soft if isinstance(each, Placement)]
-    return Supply(
+    return Stock(
         items=by_score[np.argsort(classes, kind="stable")],
         starts=np.append(0, np.bincount(classes).cumsum()),
         class_of=class_of,
