@@ -11,6 +11,7 @@ from benchmarks.common import parser
 
 FOLDERS_OF = {
     "solvers": ["workloads"],
+    "quality": ["workloads"],
     "lists": ["workloads"],
     "additions": ["workloads"],
     "confirm": ["workloads"],

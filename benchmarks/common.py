@@ -21,14 +21,14 @@ def parser(description: str | None, *folders: str) -> argparse.ArgumentParser:
     return result
 
 
-def read_workloads(folder: Path, pattern: str = "*") -> dict[str, list[dict[str, Any]]]:
+def read_workloads(folder: Path, *patterns: str) -> dict[str, list[dict[str, Any]]]:
     """Return each matching file's cases by its name. A case holds a `request`, and perhaps the `best_ids` known."""
     workloads = {}
-    for path in sorted(folder.glob(f"{pattern}.jsonl.gz")):
+    for path in sorted({path for pattern in patterns or "*" for path in folder.glob(f"{pattern}.jsonl.gz")}):
         with gzip.open(path, "rt", encoding="utf-8") as lines:
             workloads[path.name.removesuffix(".jsonl.gz")] = [json.loads(line) for line in lines]
     if not workloads:
-        raise SystemExit(f"No {pattern}.jsonl.gz in {folder}.")
+        raise SystemExit(f"No {' or '.join(patterns or '*')}.jsonl.gz in {folder}.")
     return workloads
 
 

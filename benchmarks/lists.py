@@ -1,7 +1,6 @@
-"""Quality and `took_ms` at the defaults: on each workload, relaxed, in a frontier, on even splits, at scale.
+"""Proofs and `took_ms` at the defaults: on each workload, relaxed, in a frontier, near the limit, at scale.
 
-Regret is (best known utility - utility) / (unconstrained utility - utility). The best known is the better of a case's
-`best_ids` and fairslate's own list at a `max_gap` of 0 and ten times the effort. Each time is a median of three runs.
+A gap is proven, and regret cannot exceed it; benchmarks.quality measures regret itself. Each time is a median of three.
 """
 
 from statistics import fmean, median
@@ -9,23 +8,11 @@ from statistics import fmean, median
 import numpy as np
 
 from benchmarks.common import parser, print_table, read_workloads
-from benchmarks.peers import loss_of
-from benchmarks.serving import answer, answers, ids_of, is_proven, sweep
+from benchmarks.serving import answer, answers, is_proven, sweep
 
-TARGETS = {"hard": "50%, 0.2%", "rules": "90%, 0.2%"}
-USUAL_TARGET = "95%, 0.1%"
 YARDSTICK = "paper-re"
 SAMPLE = 10  # the first lists of each file, for relaxing and the frontier
 ALPHAS = [0, 0.1, 0.2, 0.3, 0.4, 0.45, 0.6, 0.8]
-
-
-def regret(case: dict, response: dict) -> float:
-    request = case["request"]
-    loss, known = loss_of(request, ids_of(response)), [case["best_ids"]] if "best_ids" in case else []
-    if response["gap"]:
-        known.append(ids_of(answer(request, effort=10, max_gap=0)))
-    best = min([loss, *(loss_of(request, ids) for ids in known)])
-    return (loss - best) / loss if loss > 0 else 0.0
 
 
 def requests_of(cases: list[dict]) -> list[dict]:
@@ -40,11 +27,10 @@ def quality_rows(workloads: dict, yardstick_ms: float):
     for name, cases in workloads.items():
         responses = answers(requests_of(cases), 3)
         times = [response["took_ms"] for response in responses]
-        regrets = [regret(*pair) for pair in zip(cases, responses, strict=True) if "results" in pair[1]]
-        quality = f"{fmean(map(is_proven, responses)):.0%}", f"{fmean(regrets or [0]):.4%}"
-        target = TARGETS.get(name.split("-")[0], USUAL_TARGET)
+        gaps = [response["gap"] for response in responses if "results" in response]
+        quality = f"{fmean(map(is_proven, responses)):.0%}", f"{fmean(gaps or [0]):.2%}"
         speed = median(times), f"{median(times) / yardstick_ms:.1f}x", max(times)
-        yield name, len(cases), len(cases) - len(regrets), *quality, target, *speed
+        yield name, len(cases), len(cases) - len(gaps), *quality, *speed
 
 
 def with_seller(request: dict, items: int) -> dict:
@@ -97,9 +83,20 @@ def drawn(n: int, k: int, groups: int, alpha: float, seed: int = 0) -> dict:
 def even_split_rows():
     for groups, k in (2, 20), (2, 30), (2, 50), (3, 20), (3, 30), (3, 50), (5, 50), (10, 20), (10, 50), (10, 100):
         response = answer(drawn(500, k, groups, 1 / groups), 3)
-        closest = response.get("closest") or response
-        worst = max(1 - each["achieved"] / each["required"] for each in closest["constraints"])
-        yield groups, k, response["status"], f"{max(worst, 0):.1%}", response["took_ms"]
+        yield groups, k, response["status"], largest_shortfall(response), response["took_ms"]
+
+
+def crowded_rows():
+    """Equal floors, as a part of an even share of the list. The first rank alone is more than such a share."""
+    for groups, k in (8, 20), (10, 20), (20, 48), (30, 60):
+        for part in 0.8, 0.85, 0.9, 0.95:
+            response = answer(drawn(500, k, groups, part / groups), 3)
+            yield groups, k, f"{part:.0%}", response["status"], largest_shortfall(response), response["took_ms"]
+
+
+def largest_shortfall(response: dict) -> str:
+    closest = response.get("closest") or response
+    return f"{max(each.get('shortfall', 0) for each in closest['constraints']):.1%}"
 
 
 def scaling_rows():
@@ -124,8 +121,8 @@ def main() -> None:
         return {name: cases for name, cases in workloads.items() if name.startswith(prefixes)}
 
     print_table(
-        f"Lists at the defaults. Targets: rules-* within 10x of {YARDSTICK}, and no list over 20 ms",
-        ["Workload", "Lists", "409s", "Proven", "Mean regret", "Target", "Median ms", f"vs {YARDSTICK}", "Slowest ms"],
+        "Lists at the defaults",
+        ["Workload", "Lists", "409s", "Proven", "Mean gap", "Median ms", f"vs {YARDSTICK}", "Slowest ms"],
         quality_rows(workloads, yardstick_ms),
     )
     print_table(
@@ -137,6 +134,11 @@ def main() -> None:
         f"A frontier over {len(ALPHAS)} alphas",
         ["Workload", "Solves", "Largest feasible alpha", "Undecided", "Frontier ms", "As /rerank calls, ms"],
         frontier_rows(starting("paper", "rules-caps")),
+    )
+    print_table(
+        "Many floors near their limit, on 500 candidates; a 409 includes its conflict and closest list",
+        ["Groups", "k", "Floors' sum", "Answer", "Largest shortfall", "ms"],
+        crowded_rows(),
     )
     print_table(
         "Equal floors that sum to 1, on 500 candidates; a 409 includes its conflict and closest list",

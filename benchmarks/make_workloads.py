@@ -1,8 +1,9 @@
-"""Write seeded /rerank workloads from MovieLens 1M, one gzipped file of requests for each family.
+"""Write seeded /rerank workloads, one gzipped file of requests for each family.
 
-Scores come from a rank-30 factorisation of the ratings. Genres and decades are the films' own; "head" is the most
+Scores come from a rank-30 factorisation of MovieLens 1M. Genres and decades are the films' own; "head" is the most
 rated 30%; providers and brands are drawn at random with a long tail. `--data` holds ml-1m/movies.dat and
 ml-1m/ratings.csv.gz (user,item,rating), from https://grouplens.org/datasets/movielens/1m/.
+benchmarks/shop_pages.py adds the feeds and shop pages, and names their data.
 """
 
 import gzip
@@ -13,7 +14,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import svds
 
+from benchmarks import shop_pages
 from benchmarks.common import parser
+from benchmarks.shop_pages import cap, floors, long_tailed, spacing
 
 SIDES = ["head", "tail"]
 DECADES = ["1950s", "1960s", "1970s", "1980s", "1990s"]
@@ -39,13 +42,9 @@ class Films:
             "side": [["head" if popular else "tail"] for popular in counts > np.quantile(counts, 0.7)],
             "decade": [[f"{min(max(int(about[id][0][-5:-2]), 195), 199)}0s"] for id in self.ids],
             "genre": [about[id][1].split("|") for id in self.ids],
-            "provider": [[f"p{number}"] for number in self.long_tailed(10)],
+            "provider": [[f"p{number}"] for number in long_tailed(rng, 10, len(self.ids))],
         }
-        self.brands = self.long_tailed(300)
-
-    def long_tailed(self, size: int) -> np.ndarray:
-        shares = 1 / np.arange(1, size + 1)
-        return self.rng.choice(size, len(self.ids), p=shares / shares.sum())
+        self.brands = long_tailed(rng, 300, len(self.ids))
 
     def candidates(self, labelling: str, size: int, attributes: bool) -> list[dict]:
         """A random user's best unseen films, and the best few of every group, as a first stage would bring."""
@@ -71,10 +70,6 @@ class Films:
         ]
 
 
-def floors(groups, alpha):
-    return {"type": "ME", "groups": groups, "alpha": alpha}
-
-
 def ratio(protected, others, alpha):
     return {"type": "RE", "protected": protected, "non_protected": others, "alpha": alpha}
 
@@ -95,10 +90,13 @@ def families(films: Films) -> dict:
         return pick(floors(SIDES, pick(0.3, 0.4)), ratio(["tail"], ["head"], pick(0.6, 0.9)))
 
     def brand_cap(most):
-        return {"type": "count", "by": "brand", "max": most}
+        return cap("brand", most)
 
-    def spacing(by, window, most=1):
-        return {"type": "spacing", "by": by, "window": window, "max": most}
+    def drawn_genres():
+        """Any five genres at any shares, so that no tuning can have seen them."""
+        genres = sorted({genre for labels in films.labels["genre"] for genre in labels})
+        chosen = films.rng.permutation(genres)[:5].tolist()
+        return request(20, "genre", *(floors([genre], pick(0.1, 0.15, 0.2, 0.25)) for genre in chosen))
 
     def page():
         drama = {"type": "max_exposure", "groups": ["genre=Drama"], "alpha": pick(0.3, 0.4)}
@@ -144,6 +142,7 @@ def families(films: Films) -> dict:
         "rules-genres": lambda: request(15, "side", either(), spacing("genre", 4, 2), brand_cap(1), **ruled),
         "rules-counts": lambda: request(24, "decade", decade_counts, floors(DECADES[:2], 0.2), brand_cap(3), **ruled),
         "rules-feed": lambda: request(50, "side", either(), brand_cap(3), spacing("brand", 5), **ruled),
+        "drawn-genres": drawn_genres,
     }
 
 
@@ -153,7 +152,8 @@ def main() -> None:
     arguments.add_argument("--lists", type=int, default=20, help="requests in each file")
     args = arguments.parse_args()
     args.workloads.mkdir(parents=True, exist_ok=True)
-    for name, draw in families(Films(args.data, np.random.default_rng(args.seed))).items():
+    films, grocer = (source(args.data, np.random.default_rng(args.seed)) for source in (Films, shop_pages.Grocer))
+    for name, draw in (families(films) | shop_pages.families(grocer)).items():
         with gzip.open(args.workloads / f"{name}.jsonl.gz", "wt", encoding="utf-8") as file:
             file.writelines(json.dumps({"request": draw()}) + "\n" for _ in range(args.lists))
 
