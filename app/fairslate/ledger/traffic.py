@@ -1,7 +1,7 @@
 """How many lists a policy will serve, forecast from those that it has served."""
 
 import math
-from bisect import bisect_left
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -20,48 +20,56 @@ class Traffic:
     """A running total of lists. The forecast is the usual curve of a week, at the level of the recent past."""
 
     def __init__(self) -> None:
-        self._times: list[float] = []
-        self._totals: list[float] = []
+        self._points = np.zeros((2, _MOST_POINTS))
+        self._times, self._totals = self._points[:, :0]
         self._curve = np.arange(_HOURS_A_WEEK + 1.0)  # the running total over a usual week, of 1 an hour on average
         self._curve_hour = -1
 
     def add(self, now: float, lists: float) -> None:
         """Note the lists since the last call."""
-        times, totals = self._times, self._totals
-        if not times:
-            times.append(now - _FINEST)
-            totals.append(0.0)
-        if len(times) > 2 and now - times[-2] < _FINEST:
-            times[-1], totals[-1] = max(now, times[-1]), totals[-1] + lists
-            return
-        times.append(max(now, times[-1]))
-        totals.append(totals[-1] + lists)
-        if len(times) > _MOST_POINTS:
+        size = len(self._times)
+        if not size:
+            self._points[0, 0], size = now - _FINEST, 1
+        time, total = self._points[:, size - 1]
+        if size > 2 and now - self._points[0, size - 2] < _FINEST:
+            size -= 1
+        self._points[:, size] = max(now, time), total + lists
+        self._times, self._totals = self._points[:, : size + 1]
+        if size + 1 == _MOST_POINTS:
             self._thin(now)
 
+    def recall(self, past: Sequence[tuple[float, float, float]]) -> None:
+        """Put stored history before what was noted here: the start, end and lists of each span, in order."""
+        noted = list(zip(self._times.tolist(), np.diff(self._totals, prepend=0.0).tolist(), strict=True))
+        first = noted[0][0] if noted else math.inf
+        self._points[1, 0], self._curve_hour = 0.0, -1
+        self._times, self._totals = self._points[:, :0]
+        for start, end, lists in past:
+            if end <= first:
+                self.add(start, 0)
+                self.add(end, lists)
+        for time, lists in noted:
+            self.add(time, lists)
+
     def forecast(self, now: float, since: Floats, starts: Floats, ends: Floats) -> Floats:
-        """The lists between each start and end. Without a day's history, the time before `since` is passed over."""
-        if not self._times:
-            return np.zeros(len(ends))
+        """The lists from each start to each of its ends, of which the first row is the last.
+
+        The level is that of a stretch half as long as what is to come. Where there is little history, or little to
+        come, it reaches no further back than `since`, before which the service may have stood idle.
+        """
+        if not len(self._times):
+            return np.zeros(ends.shape)
         if now // HOUR != self._curve_hour:
             self._fit_curve(now)
         first, total = self._times[0], self._totals[-1]
-        enough = self._times[max(bisect_left(self._totals, total - _FEWEST_LISTS) - 1, 0)]
-        opening = np.minimum(now - (ends - now) / 2, enough).clip(first if now - first > DAY else np.maximum(since, first))
-        opening = np.minimum(opening, now - _FINEST)
-        usual = self._usual(np.concatenate((opening, starts, ends, [now])))
-        at_opening, at_start, at_end = usual[:-1].reshape(3, -1)
-        lists = total - np.array([self._total_at(time) for time in opening.tolist()])
-        forecast: Floats = lists / (usual[-1] - at_opening) * np.maximum(at_end - at_start, 0)
+        enough = self._times[max(self._totals.searchsorted(total - _FEWEST_LISTS) - 1, 0)]
+        earliest = np.where((now - first < DAY) | (ends[0] - since < HOUR), np.maximum(since, first), first)
+        opening = np.minimum(np.maximum(np.minimum(now - (ends[0] - now) / 2, enough), earliest), now - _FINEST)
+        usual = self._usual(np.concatenate(([now], opening, starts, *ends)))
+        at = usual[1:].reshape(-1, len(starts))
+        level = (total - np.interp(opening, self._times, self._totals)) / (usual[0] - at[0])
+        forecast: Floats = level * np.maximum(at[2:] - at[1], 0)
         return forecast
-
-    def _total_at(self, time: float) -> float:
-        times, totals = self._times, self._totals
-        after = bisect_left(times, time)
-        if after in (0, len(times)):
-            return totals[min(after, len(times) - 1)]
-        part = (time - times[after - 1]) / (times[after] - times[after - 1])
-        return totals[after - 1] + part * (totals[after] - totals[after - 1])
 
     def _usual(self, times: Floats) -> Floats:
         weeks, hours = np.divmod(times / HOUR - self._curve_hour // _HOURS_A_WEEK * _HOURS_A_WEEK, _HOURS_A_WEEK)
@@ -86,19 +94,16 @@ class Traffic:
             recent = slice(-weeks * _HOURS_A_WEEK, None)
             got = np.bincount(hours[recent] % _HOURS_A_WEEK, lists[recent], _HOURS_A_WEEK)
             expected = shape * lists[recent].mean() * weeks
-            padding = 0.5 * lists[recent].mean() * 12 + 10
+            padding = 6 * lists[recent].mean() + 10
             shape *= (_around(got) + padding) / (_around(expected) + padding)
         self._curve = np.concatenate(([0.0], (shape / shape.mean()).cumsum()))
 
     def _thin(self, now: float) -> None:
-        """Keep the recent past in detail, and the rest by the hour."""
-        kept: dict[tuple[int, float], tuple[float, float]] = {}
-        for time, total in zip(self._times, self._totals, strict=True):
-            if now - time <= HISTORY or not kept:
-                octave = min(int(math.log2(max(now - time, 1.0))), 16)
-                kept.setdefault((octave, time // (2**octave / 32)), (time, total))
-        points = [*kept.values(), (self._times[-1], self._totals[-1])]
-        self._times, self._totals = [time for time, _ in points], [total for _, total in points]
+        """Keep the recent past in detail, and the rest by the half hour."""
+        grid = np.concatenate((now - np.arange(HISTORY, DAY, -HOUR / 2), now - np.geomspace(DAY, _FINEST, 300), [now]))
+        times = np.concatenate((self._times[:1][self._times[:1] > grid[0]], grid[grid > self._times[0]]))
+        self._points[:, : len(times)] = times, np.interp(times, self._times, self._totals)
+        self._times, self._totals = self._points[:, : len(times)]
 
 
 def _around(week: Floats) -> Floats:

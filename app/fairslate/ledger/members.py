@@ -1,0 +1,137 @@
+"""Which candidates belong to which subjects, at a cost that does not grow with the number of accounts."""
+
+from collections.abc import Sequence
+from itertools import repeat
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from fairslate.domain.columns import Cell, Column, Mask, Positions
+from fairslate.domain.errors import InvalidRequestError
+from fairslate.domain.groups import ID, Groups
+from fairslate.domain.items import ItemId
+from fairslate.ledger.arrays import NONE, Floats, Numbers
+
+_LOOK_CLOSER = -1  # for a cell with several values, or with one that may need an account
+
+
+class Page(Protocol):
+    """What the pacer sees of a request."""
+
+    k: int
+    ids: Sequence[ItemId]
+    scores: Floats
+    weights: Floats
+    groups: Groups
+
+    @property
+    def eligible(self) -> Mask | None: ...
+
+    def coded(self, attribute: str | None) -> tuple[Column, Positions] | None:
+        """A column of the attribute (None: the labels), and each candidate's code in it."""
+
+
+class Division(NamedTuple):
+    """The values of an attribute (None: the labels), among the items that are inside any of some groups, or all."""
+
+    attribute: str | None
+    inside: tuple[str, ...] = ()
+
+    def group(self, value: str) -> str:
+        return value if self.attribute is None else f"{self.attribute}={value}"
+
+    def key(self, value: str) -> "Key":
+        return (self.inside, self.group(value)) if self.inside else self.group(value)
+
+
+Key = str | tuple[tuple[str, ...], str]  # of a subject: a group's name, or the part of it that is inside other groups
+
+
+class Members(NamedTuple):
+    """The candidate at `places[i]` is in `subjects[i]`."""
+
+    places: Numbers
+    subjects: Numbers
+
+
+class Newcomer(NamedTuple):
+    """A candidate with a value that is due an account and has none."""
+
+    place: int
+    division: Division
+    value: str
+
+
+class Finder:
+    """Finds the subjects of one division. With `takes_all`, each of its values is due an account."""
+
+    def __init__(self, division: Division) -> None:
+        self.division = division
+        self.takes_all = False
+        self.subjects: dict[Cell, int] = {(): NONE}
+        self._stored: tuple[Column, Numbers] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_stored": None}
+
+    def find(self, page: Page, newcomers: list[Newcomer]) -> Members | None:
+        attribute, inside = self.division
+        among = members_of(page.groups, inside).nonzero()[0] if inside else None
+        if (coded := page.coded(attribute)) is not None:
+            column, codes = coded[0], coded[1] if among is None else coded[1][among]
+        elif attribute == ID:
+            column = Column.of([str(page.ids[at]) for at in (range(len(page.ids)) if among is None else among.tolist())])
+            codes = column.codes
+        else:
+            return None
+        if len(self.subjects) == 1 and not self.takes_all:
+            return None
+        by_code = self._by_code(column, is_stored=codes is not column.codes)
+        subjects = by_code.take(codes)
+        places = subjects.nonzero()[0]
+        if not len(places):
+            return None
+        subjects = subjects.take(places)
+        if subjects.min() == _LOOK_CLOSER:
+            cells = [(at, codes[at]) for at in places[subjects == _LOOK_CLOSER].tolist()]
+            pairs = self._look_closer(cells, column, by_code, among, newcomers)
+            plain = subjects != _LOOK_CLOSER
+            places, subjects = np.concatenate(([places[plain], subjects[plain]], pairs.T), axis=1)
+        return Members(places if among is None else among[places], subjects)
+
+    def _by_code(self, column: Column, is_stored: bool) -> Numbers:
+        """The subject of each cell. A collection's column comes again and again, so its answer is kept."""
+        if (stored := self._stored) and stored[0] is column:
+            return stored[1]
+        cells, unknown = column.cells, _LOOK_CLOSER if self.takes_all else NONE
+        by_code = np.fromiter(map(self.subjects.get, cells, repeat(unknown)), np.int64, len(cells))
+        if not self.takes_all and max(map(len, cells)) > 1:
+            by_code[[code for code, cell in enumerate(cells) if len(cell) > 1]] = _LOOK_CLOSER
+        if is_stored:
+            self._stored = column, by_code
+        return by_code
+
+    def _look_closer(
+        self, cells: list[tuple[int, int]], column: Column, by_code: Numbers, among: Numbers | None, newcomers: list[Newcomer]
+    ) -> Numbers:
+        pairs = []
+        for at, code in cells:
+            for value in (cell := column.cells[code]):
+                if subject := self.subjects.get((value,)):
+                    pairs.append((at, subject))
+                    if len(cell) == 1:
+                        by_code[code] = subject
+                elif self.takes_all:
+                    newcomers.append(Newcomer(at if among is None else int(among[at]), self.division, value))
+        return np.array(pairs, np.int64).reshape(-1, 2)
+
+
+def members_of(groups: Groups, names: Sequence[str]) -> Mask:
+    """The items in any of the groups. A contract's name that a list cannot resolve has no member in that list."""
+    inside = np.zeros(len(groups.table), np.bool_)
+    for name in names:
+        try:
+            inside |= groups.members(name)
+        except InvalidRequestError:
+            continue
+    return inside

@@ -1,0 +1,156 @@
+"""Counts lists into a book of accounts and keeps its boosts current. It knows no clock and no store."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fairslate.domain.errors import OverloadedError
+from fairslate.ledger.book import Book, Signed
+from fairslate.ledger.entry import Entry
+from fairslate.ledger.kernels.counting import add_up_boosts, count
+from fairslate.ledger.kernels.learning import learn
+from fairslate.ledger.kernels.pricing import price
+from fairslate.ledger.members import Key
+from fairslate.ledger.traffic import Traffic
+
+_EARLY = np.array([[0.0], [0.007], [0.04]])  # of the period: its end, what is aimed at, and what is safe for a count
+_EARLY_SECONDS = np.array([[0.0], [0.7], [1.5]])  # at the least, as other workers' totals come late
+_OVERBOOKED = 0.8  # of a list
+_CONTEST_SECONDS = 1.0
+
+
+class CapReachedError(OverloadedError):
+    """Other lists have used up a cap since these were planned. They must be planned again, and not sent."""
+
+
+@dataclass(slots=True)
+class _Unsettled:
+    """One policy's lists that are not yet in the book. Entering many at once costs no more than entering one."""
+
+    lists: int = 0
+    length: int = 0
+    exposure: float = 0.0
+    samples: int = 0
+    keys: list[Key] = field(default_factory=list)
+    weights: list[float] = field(default_factory=list)
+
+
+class Pacer:
+    """`on_close` gets each book, settled, before the next takes its place."""
+
+    def __init__(self, on_close: Callable[[Book], None]) -> None:
+        self.book = Book((), 0.0)
+        self.traffic: dict[frozenset[str], Traffic] = {}
+        self._on_close = on_close
+        self._contracts: list[Signed] = []
+        self._unsettled: dict[str, _Unsettled] = defaultdict(_Unsettled)
+        self._contested: dict[int, float] = {}
+
+    def sign(self, contracts: Iterable[Signed], now: float) -> None:
+        """From now on, these are the contracts."""
+        self._contracts = list(contracts)
+        self.settle(min(now, self.book.turns_at))
+        self._on_close(self.book)
+        self.book, self._contested = Book(self._contracts, now, self.book), {}
+        self.traffic = {policies: self.traffic.get(policies) or Traffic() for policies in self.book.terms_sharing}
+        self.reprice(now)
+
+    def advance(self, now: float) -> None:
+        if now >= self.book.turns_at:
+            self.sign(self._contracts, now)
+
+    def enter(self, entries: Sequence[Entry], now: float) -> None:
+        """Count all of these lists, or none if they would pass a cap."""
+        book, overfull, size = self.book, [], self.book.size
+        for entry in entries:
+            for division, value in entry.newcomers:
+                book.welcome(entry.policy, division, value)
+            if watch := book.watches.get(entry.policy):
+                overfull += watch.take_room(entry.keys)
+        if overfull:
+            # Closing the account for a moment lets a long batch through, where short requests would always beat it.
+            self._contested |= {account: now + _CONTEST_SECONDS for account in overfull if account < size}
+            self.settle(now)
+            raise CapReachedError("a contract's cap on impressions was reached while this request was at work")
+        for entry in entries:
+            if entry.policy in book.watches:
+                unsettled = self._unsettled[entry.policy]
+                unsettled.lists += 1
+                unsettled.length += len(entry.weights)
+                unsettled.exposure += math.fsum(entry.weights)
+                unsettled.keys += entry.keys
+                unsettled.weights += entry.key_weights
+
+    def learn(self, entry: Entry) -> None:
+        """From the sample of a list that has been entered."""
+        book, sample = self.book, entry.sample
+        if sample is None or (watch := book.watches.get(entry.policy)) is None:
+            return
+        subjects, weights = watch.subjects_of(sample.keys), np.array(entry.weights)
+        accounts = book.term_records, book.accounts, watch.first_links, watch.links, book.histograms
+        learn(*accounts, sample.boosted, sample.span, sample.places, subjects, sample.listed, weights)
+        self._unsettled[entry.policy].samples += 1
+
+    def settle(self, now: float) -> None:
+        """Bring the book's totals up to date."""
+        book, terms = self.book, self.book.term_records
+        for policy, new in self._unsettled.items():
+            watch, own = book.watches[policy], book.terms_of[policy]
+            count(terms, book.accounts, watch.first_links, watch.links, watch.subjects_of(new.keys), np.array(new.weights))
+            terms["new_lists"][own] += new.lists
+            terms["new_samples"][own] += new.samples
+            if new.exposure:
+                for name, total in (("list_exposure", new.exposure), ("list_length", new.length)):
+                    weight = np.maximum(new.lists / (terms["lists"][own] + new.lists), -math.expm1(-new.lists / 500))
+                    terms[name][own] += weight * (total / new.lists - terms[name][own])
+            own = own[terms["is_open"][own]]
+            for name, total in (("lists", new.lists), ("exposure", new.exposure)):
+                terms[name][own] += total
+                terms[f"unsent_{name}"][own] += total
+            for policies, traffic in self.traffic.items():
+                if policy in policies:
+                    traffic.add(now, new.lists)
+        self._unsettled.clear()
+        book.measure_room()
+        if self._contested:
+            self._contested = {account: until for account, until in self._contested.items() if until > now}
+            book.room[list(self._contested)] = 0
+
+    def reprice(self, now: float) -> None:
+        self.settle(now)
+        book, terms = self.book, self.book.term_records
+        if not len(terms):
+            return
+        self.forecast(now)
+        terms["claim"] = 0
+        price(terms, book.accounts, book.histograms)
+        terms["new_lists"] = terms["new_samples"] = 0
+        if terms["tier"].any():
+            self._make_way()
+        for watch in book.watches.values():
+            add_up_boosts(terms, book.accounts, watch.first_links, watch.links, watch.boosts)
+
+    def forecast(self, now: float) -> None:
+        terms = self.book.term_records
+        terms["since"][(terms["lists"] > 0) & (terms["since"] > now)] = now
+        length = terms["end"] - np.maximum(terms["start"], np.minimum(terms["since"], now))
+        ends = terms["end"] - np.maximum(_EARLY * length, np.minimum(_EARLY_SECONDS, length / 10))
+        starts, since = np.maximum(terms["start"], now), np.where(terms["lists"] > 0, terms["since"], 0.0)
+        for policies, own in self.book.terms_sharing.items():
+            forecast = self.traffic[policies].forecast(now, since[own], starts[own], ends[:, own])
+            terms["lists_ahead"][own], terms["lists_to_aim"][own], terms["lists_to_be_safe"][own] = forecast
+
+    def _make_way(self) -> None:
+        """Where the floors need nearly all of a list, hold each priority below the higher ones that fall short."""
+        terms = self.book.term_records
+        terms["ceiling"] = np.inf
+        for own in self.book.terms_of.values():
+            if terms["claim"][own].sum() > _OVERBOOKED:
+                tiers = terms["tier"][own]
+                lowest = np.full(tiers.max() + 2, np.inf)
+                np.minimum.at(lowest, tiers, terms["outbid_above"][own])
+                from_tier_up = np.minimum.accumulate(lowest[::-1])[::-1]
+                terms["ceiling"][own] = np.minimum(terms["ceiling"][own], from_tier_up[tiers + 1])

@@ -1,0 +1,139 @@
+"""All that a list of one policy needs of the contracts. A copy can pass to another process."""
+
+from collections.abc import Sequence
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from fairslate.domain.groups import ID
+from fairslate.ledger.arrays import LINK, NONE, Floats, Numbers, with_room_for
+from fairslate.ledger.kernels.counting import rooms_of, take_room
+from fairslate.ledger.members import Division, Finder, Key, Members, Newcomer, Page, members_of
+
+_LABELS = Division(None)
+_NOBODY = Members(np.zeros(0, np.int64), np.zeros(0, np.int64))
+
+
+class Steering(NamedTuple):
+    """`boosts` are by group name, and `added` is their sum for each candidate. `full` groups are to be left out."""
+
+    watch: "Watch"
+    members: Members
+    newcomers: list[Newcomer]
+    boosts: dict[str, float]
+    added: Floats | None
+    full: list[str]
+
+
+class Watch:
+    """Any thread may steer while another adds subjects: the arrays grow before a new number can be found."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[Key, int] = {}
+        self.keys = np.zeros(1, object)
+        self.boosts = np.zeros(1)
+        self.first_links = np.zeros(1, np.int64)
+        self.links = np.zeros(1, LINK)
+        self.room: Floats | None = None  # if there are caps on impressions, how many more each account may have
+        self.samples_wanted = 1
+        self._link_count = 1
+        self._finders: dict[Division, Finder] = {}
+        self._odd_names: list[str] = []
+
+    def take_all(self, division: Division) -> None:
+        self._finder(division).takes_all = True
+
+    def link(self, key: Key, account: int, is_rival: bool = False) -> None:
+        """Let the subject's impressions count for the account."""
+        subject, link = self.numbers.get(key) or self._add_subject(key), self._link_count
+        self.links = with_room_for(self.links, link + 1)
+        self.links[link] = self.first_links[subject], account, is_rival
+        self.first_links[subject], self._link_count = link, link + 1
+
+    def subjects_of(self, keys: Sequence[Key]) -> Numbers:
+        return np.fromiter(map(self.numbers.get, keys, repeat(NONE)), np.int64, len(keys))
+
+    def take_room(self, keys: Sequence[Key]) -> list[int]:
+        """Count these impressions against the caps. Returns the accounts whose caps they pass."""
+        if self.room is None or not keys:
+            return []
+        overfull: list[int] = take_room(self.first_links, self.links, self.room, self.subjects_of(keys)).tolist()
+        return overfull
+
+    def steer(self, page: Page) -> Steering:
+        newcomers: list[Newcomer] = []
+        members, named = self._members(page, newcomers)
+        places, subjects = members
+        values, full = self.boosts.take(subjects), []
+        if self.room is not None and len(places):
+            full = self._full(page, members, values, named)
+        steered = values.nonzero()[0]
+        if not len(steered):
+            return Steering(self, members, newcomers, {}, None, full)
+        whole = steered if named == len(places) else steered[steered < named]
+        boosts = dict(zip(self.keys.take(subjects.take(whole)).tolist(), values.take(whole).tolist(), strict=True))
+        for pair in steered[len(whole) :].tolist():  # a part of a group has no name, so its items are named
+            name = f"{ID}={page.ids[places[pair]]}"
+            boosts[name] = boosts.get(name, 0.0) + float(values[pair])
+        return Steering(self, members, newcomers, boosts, np.bincount(places, values, len(page.ids)), full)
+
+    def _members(self, page: Page, newcomers: list[Newcomer]) -> tuple[Members, int]:
+        """With the number of pairs, which come first, whose subjects are whole groups."""
+        whole, parts = [], []
+        by_mask = [name for name in page.groups.definitions if name in self.numbers] + self._odd_names
+        for division, finder in list(self._finders.items()):
+            if (found := finder.find(page, newcomers)) is None:
+                continue
+            if division == _LABELS:  # a label such as "a=b" yields to the attribute `a`
+                by_mask += [name for name in self.keys.take(np.unique(found.subjects)).tolist() if "=" in name]
+            (parts if division.inside else whole).append(found)
+        if by_mask:
+            masked = {name: self.numbers[name] for name in by_mask}
+            kept = [~np.isin(found.subjects, list(masked.values()), kind="table") for found in whole]
+            whole = [Members(found.places[keep], found.subjects[keep]) for found, keep in zip(whole, kept, strict=True)]
+            for name, subject in masked.items():
+                places = members_of(page.groups, [name]).nonzero()[0]
+                whole.append(Members(places, np.full(len(places), subject)))
+        every = whole + parts or [_NOBODY]
+        joined = every[0] if len(every) == 1 else Members(*map(np.concatenate, zip(*every, strict=True)))
+        return joined, sum(len(found.places) for found in whole)
+
+    def _full(self, page: Page, members: Members, values: Floats, named: int) -> list[str]:
+        """The groups with no room left, and the worst items of those with room for only some. Clears their boosts."""
+        assert self.room is not None
+        rooms = rooms_of(self.first_links, self.links, self.room, members.subjects)
+        tight = (rooms < page.k).nonzero()[0]
+        if page.eligible is not None:
+            tight = tight[page.eligible[members.places[tight]]]
+        full: dict[str, None] = {}
+        taken: dict[int, int] = {}
+        for pair in tight[np.argsort(-page.scores[members.places[tight]], kind="stable")].tolist():
+            subject = members.subjects[pair]
+            taken[subject] = taken.get(subject, 0) + 1
+            if rooms[pair] <= 0 and pair < named:
+                full[self.keys[subject]] = None
+            elif taken[subject] > rooms[pair]:
+                full[f"{ID}={page.ids[members.places[pair]]}"] = None
+        values[rooms <= 0] = 0.0
+        return list(full)
+
+    def _finder(self, division: Division) -> Finder:
+        if division not in self._finders:
+            self._finders[division] = Finder(division)
+        return self._finders[division]
+
+    def _add_subject(self, key: Key) -> int:
+        subject = len(self.numbers) + 1
+        self.keys, self.boosts = with_room_for(self.keys, subject + 1), with_room_for(self.boosts, subject + 1)
+        self.first_links = with_room_for(self.first_links, subject + 1)
+        self.keys[subject], self.numbers[key] = key, subject
+        inside, name = ((), key) if isinstance(key, str) else key
+        if not inside:
+            self._finder(_LABELS).subjects[name,] = subject
+        attribute, equals, value = name.partition("=")
+        if equals:
+            self._finder(Division(attribute, inside)).subjects[value,] = subject
+            if value.endswith(".0") and not inside:  # it may stand for a whole number
+                self._odd_names = [*self._odd_names, name]
+        return subject
