@@ -1,4 +1,4 @@
-"""The collections and policies of one data directory."""
+"""The collections, policies and contracts of one data directory."""
 
 import logging
 import shutil
@@ -14,6 +14,7 @@ from fairslate.catalog.publishing.publisher import Publisher
 from fairslate.catalog.publishing.watcher import StoreWatcher
 from fairslate.catalog.store.database import Database, storage_errors
 from fairslate.catalog.stored_collections import Collections
+from fairslate.catalog.stored_contracts import Contracts
 from fairslate.catalog.stored_policies import Policies, StoredPolicy
 from fairslate.domain.errors import StoreFormatError, StoreUnavailableError
 
@@ -46,11 +47,12 @@ class Catalog:
             data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             lock_dir.mkdir(exist_ok=True)
             generation = Generation(lock_dir / "generation")
-        self._database = Database(data_dir, lock_dir, database_url)
-        self.collections = Collections(self._database, self._index_dir, lock_dir, generation)
-        self.policies = Policies(self._database, self._index_dir, lock_dir, generation)
+        self.database = Database(data_dir, lock_dir, database_url)
+        self.collections = Collections(self.database, self._index_dir, lock_dir, generation)
+        self.policies = Policies(self.database, self._index_dir, lock_dir, generation)
+        self.contracts = Contracts(self.database, self._index_dir, lock_dir)
         self._publishers: dict[str, Publisher[Any]] = {Collections.kind: self.collections, Policies.kind: self.policies}
-        self._watcher = StoreWatcher(self._database, self._publishers, generation, offload)
+        self._watcher = StoreWatcher(self.database, self._publishers, generation, offload)
         if follow:
             try:
                 self._recover()
@@ -71,7 +73,7 @@ class Catalog:
 
     def close(self) -> None:
         self._watcher.stop()
-        self._database.close()
+        self.database.close()
 
     def __enter__(self) -> "Catalog":
         return self

@@ -88,12 +88,11 @@ RAISE, LOWER = 0, 1
 BINS, BINS_AN_OCTAVE = 128, 4
 
 TOTALS = ("impressions", "exposure", "rival_exposure")
-OUTLOOK = ("boost", "supply", "natural_rate", "highest_rate", "lowest_rate", "best_rate")
 
 
 def new_accounts(count: int) -> Records:
     accounts = np.zeros(count, ACCOUNT)
-    for field in (*OUTLOOK[1:], "stored_boost"):
+    for field in ("supply", "natural_rate", "highest_rate", "lowest_rate", "best_rate", "stored_boost"):
         accounts[field] = np.nan
     return accounts
 

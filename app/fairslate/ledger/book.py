@@ -31,7 +31,11 @@ class Signed(NamedTuple):
 
     @property
     def identity(self) -> str:
-        return f"{self.name}/{self.first_version}"
+        return identity_of(self.name, self.first_version)
+
+
+def identity_of(name: str, first_version: int) -> str:
+    return f"{name}/{first_version}"
 
 
 @dataclass(eq=False)

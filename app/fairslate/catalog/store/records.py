@@ -1,4 +1,4 @@
-"""The statements that read and write one collection or policy. They are the same for both databases."""
+"""The statements that read and write one collection, policy or contract. They are the same for both databases."""
 
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from fairslate.catalog.store.schema import heads, items, versions
 
-Kind = Literal["collection", "policy"]
+Kind = Literal["collection", "policy", "contract"]
 
 _IDS_A_STATEMENT = 500
 _ROWS_A_FETCH = 250
@@ -30,8 +30,25 @@ class Version(NamedTuple):
 
 
 def all_heads(connection: sa.Connection) -> dict[tuple[str, str], Head]:
-    """By kind and name."""
-    return {(kind, name): Head(version, stamp) for kind, name, version, stamp in connection.execute(heads.select())}
+    """Of the collections and policies, by kind and name."""
+    rows = connection.execute(heads.select().where(heads.c.kind != "contract"))
+    return {(kind, name): Head(version, stamp) for kind, name, version, stamp in rows}
+
+
+def digest(connection: sa.Connection, kind: Kind) -> str:
+    """Differs after every write to a name of this kind."""
+    summary = sa.select(sa.func.count(heads.c.stamp), sa.func.sum(heads.c.version), sa.func.max(heads.c.stamp))
+    return " ".join(map(str, connection.execute(summary.where(heads.c.kind == kind)).one()))
+
+
+def newest_versions(connection: sa.Connection, kind: Kind) -> list[tuple[str, int, int, bytes]]:
+    """Each name of this kind, with its version, its first version and its body."""
+    earlier = versions.alias()
+    first = sa.select(sa.func.min(earlier.c.version)).where(earlier.c.kind == kind, earlier.c.name == heads.c.name)
+    query = sa.select(heads.c.name, heads.c.version, first.scalar_subquery(), versions.c.body).where(
+        heads.c.kind == kind, *(heads.c[key] == versions.c[key] for key in ("kind", "name", "version"))
+    )
+    return [(name, version, first_version, body) for name, version, first_version, body in connection.execute(query)]
 
 
 @dataclass(frozen=True)
