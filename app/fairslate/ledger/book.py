@@ -206,8 +206,11 @@ def _kind_of(term: Term) -> object:
     return contract.type, contract.floor is None, contract.cap is None, contract.protected and contract.alpha
 
 
-def term_record(signed: Signed, period: Period, now: float) -> Records:
-    return _term_records([Term(signed, period, 0)], now)
+def empty_statement(signed: Signed, period: Period, now: float, seen: Iterable[str] = ()) -> Statement:
+    """With the accounts that the contract names, or with those among the groups `seen` that are due one."""
+    by = signed.contract.divided_by
+    groups = [group for group in seen if group.startswith(f"{by}=")] if by else list(named_accounts(signed.contract))
+    return Statement(signed, period, _term_records([Term(signed, period, 0)], now)[0], groups, new_accounts(len(groups)))
 
 
 def _term_records(terms: list[Term], now: float) -> Records:

@@ -10,8 +10,8 @@ import numpy as np
 from fairslate.catalog.store.bulk import stored_key, stored_text, text_of_key
 from fairslate.catalog.store.deliveries import OUTLOOK, TOTALS, Additions, PeriodKey, Totals
 from fairslate.domain.periods import Period
-from fairslate.ledger.arrays import ENOUGH_SAMPLES, Numbers, new_accounts
-from fairslate.ledger.book import Book, Signed, Statement, named_accounts, term_record
+from fairslate.ledger.arrays import ENOUGH_SAMPLES, Numbers
+from fairslate.ledger.book import Book, Signed, Statement, empty_statement
 
 STEPS = 40  # marks in a period
 MOST_MARKED = 1000  # accounts of a contract
@@ -112,13 +112,11 @@ def stored_statements(wanted: Sequence[tuple[Signed, Period]], stored: Totals, n
         rows[at][text_of_key(key, long_name)] = values
     statements = []
     for at, (signed, period) in enumerate(wanted):
-        record, divided_by = term_record(signed, period, now), signed.contract.divided_by
-        record["lists"], record["exposure"] = sums.get(at, (0, 0))
-        groups = [group for group in rows[at] if group.startswith(f"{divided_by}=")] if divided_by else list(named_accounts(signed.contract))
-        accounts = new_accounts(len(groups))
-        for place, name in enumerate(TOTALS):
-            accounts[name] = [rows[at][group][place] if group in rows[at] else 0 for group in groups]
-        supply = len(TOTALS) + OUTLOOK.index("supply")
-        accounts["supply"] = np.array([rows[at][group][supply] if group in rows[at] else None for group in groups], np.float64)
-        statements.append(Statement(signed, period, record[0], groups, accounts))
+        statement = empty_statement(signed, period, now, rows[at])
+        statement.term["lists"], statement.term["exposure"] = sums.get(at, (0, 0))
+        nothing = [0] * len(TOTALS) + [None] * len(OUTLOOK)
+        values = np.array([rows[at].get(group, nothing) for group in statement.groups], np.float64)
+        for name, column in zip((*TOTALS, *OUTLOOK), values.T, strict=False):
+            statement.accounts[name] = 0 if name == "boost" else column
+        statements.append(statement)
     return statements

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fairslate.catalog.catalog import Catalog
 from fairslate.catalog.store import deliveries
+from fairslate.catalog.stored_contracts import StoredContract
 from fairslate.domain.contracts import Contract
 from fairslate.domain.errors import NotFoundError, listing, quoted
 from fairslate.domain.periods import Period
@@ -52,11 +53,13 @@ class Ledger:
         self.exposure = WaitingExposure()
         self.contracts: dict[str, Signed] = {}
         self.has_read_store = False
+        self.has_news = threading.Event()  # wakes the thread that talks to the store
         self._generation = b""
+        self._parsed: dict[StoredContract, Signed] = {}
         self._learning, self._pricing = _Allowance(), _Allowance()
 
-    def watch(self, policy: str) -> Watch | None:
-        return self.book().watches.get(policy)
+    def watch(self, policy: str | None) -> Watch | None:
+        return self.book().watches.get(policy or "")
 
     def note(self, entry: Entry) -> None:
         """A list counts only when it is committed."""
@@ -125,13 +128,13 @@ class Ledger:
         if generation == self._generation:
             return
         published = self.catalog.contracts.published()
-        known = {(signed.name, signed.version): signed for signed in self.contracts.values()}
-        if published is not None and {(stored.name, stored.version) for stored in published} != known.keys():
-            self.contracts = {
-                stored.name: known.get((stored.name, stored.version))
+        if published is not None and set(published) != self._parsed.keys():
+            self._parsed = {
+                stored: self._parsed.get(stored)
                 or Signed(stored.name, Contract.model_validate_json(stored.body), stored.version, stored.first_version)
                 for stored in published
             }
+            self.contracts = {signed.name: signed for signed in self._parsed.values()}
             self.pacer.sign(self.contracts.values(), now)
             if not self.has_read_store:
                 self.pacer.book.term_records["is_blind"] = True
@@ -140,6 +143,7 @@ class Ledger:
 
     def _close_book(self, book: Book) -> None:
         self.outbox.put(exchange.take_unsent(book, time.time(), self.outbox.sealed))
+        self.has_news.set()
 
 
 class Copy:
@@ -150,8 +154,8 @@ class Copy:
         for watch in self._watches.values():
             watch.samples_wanted = _SAMPLES_A_REQUEST
 
-    def watch(self, policy: str) -> Watch | None:
-        return self._watches.get(policy)
+    def watch(self, policy: str | None) -> Watch | None:
+        return self._watches.get(policy or "")
 
     def note(self, entry: Entry) -> None:
         if watch := self._watches.get(entry.policy):

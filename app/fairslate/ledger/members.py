@@ -1,6 +1,7 @@
 """Which candidates belong to which subjects, at a cost that does not grow with the number of accounts."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import repeat
 from typing import Any, NamedTuple, Protocol
 
@@ -128,10 +129,9 @@ class Finder:
 
 def members_of(groups: Groups, names: Sequence[str]) -> Mask:
     """The items in any of the groups. A contract's name that a list cannot resolve has no member in that list."""
-    inside = np.zeros(len(groups.table), np.bool_)
+    inside, unmatched = np.zeros(len(groups.table), np.bool_), dict(groups.lookup.unmatched)
     for name in names:
-        try:
+        with suppress(InvalidRequestError):
             inside |= groups.members(name)
-        except InvalidRequestError:
-            continue
+    groups.lookup.unmatched = unmatched  # those are the caller's own names
     return inside

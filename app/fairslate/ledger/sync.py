@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -15,7 +16,6 @@ from fairslate.ledger import exchange
 from fairslate.ledger.book import Book, identity_of
 from fairslate.ledger.exposure import WaitingExposure
 from fairslate.ledger.ledger import Ledger
-from fairslate.ledger.roster import Roster
 from fairslate.ledger.traffic import HISTORY
 
 SYNC_SECONDS = 0.6
@@ -26,14 +26,14 @@ _log = logging.getLogger(__name__)
 
 
 class Sync:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, after_round: Callable[[], None]) -> None:
         self._ledger, self._database = ledger, ledger.catalog.database
-        self.roster = Roster(ledger)
+        self._after_round = after_round
         self._change = 0  # up to which the book has the store's totals
         self._recalled: set[frozenset[str]] = set()
         self._tidy_at = 0.0
         self._is_failing = False
-        self._stopping, self._wake = False, threading.Event()
+        self._stopping, self._wake = False, ledger.has_news
         self._thread = threading.Thread(target=self._run, name="fairslate-ledger", daemon=True)
 
     def start(self) -> None:
@@ -46,9 +46,6 @@ class Sync:
         except StoreUnavailableError as error:
             _log.warning("starting without the ledger's totals: %s", error)
         self._thread.start()
-
-    def wake(self) -> None:
-        self._wake.set()
 
     def stop(self) -> None:
         self._stopping = True
@@ -67,11 +64,9 @@ class Sync:
             if change == self._change + 1:  # Nobody else has written.
                 self._change = change
         ledger.catalog.contracts.catch_up()
-        if ledger.book() is not book:
-            self._wake.set()
-        else:
+        if ledger.book() is book:
             self._read(book, sealed)
-        self.roster.open_accounts()
+        self._after_round()
 
     def _run(self) -> None:
         while not self._stopping:
