@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from itertools import product
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
@@ -9,6 +10,8 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from fairslate.domain.periods import Period, calendar_period, instant_of, zone_named
 from fairslate.domain.rules import Alpha
 from fairslate.domain.schema import Name, Names, Schema
+
+MOST_ACCOUNTS = 250_000  # of all the contracts together
 
 _SHORTEST_PERIOD = 1  # seconds
 _FIELDS_OF_TYPE = {
@@ -77,6 +80,8 @@ class Contract(Schema):
             raise ValueError(f"a contract of type {self.type} needs {' and '.join(sorted(missing))}")
         if "groups" in own and (self.groups is None) == (self.by is None):
             raise ValueError("give either groups or by")
+        if len(self.protected or ()) * len(self.non_protected or ()) > MOST_ACCOUNTS:
+            raise ValueError(f"protected x non_protected makes over {MOST_ACCOUNTS} accounts")
         if self.each and not self.groups:
             raise ValueError("each needs groups; for every value of an attribute, use by alone")
         if "min" in own and self.min is None and self.max is None:
@@ -110,6 +115,17 @@ class Contract(Schema):
     def divided_by(self) -> str | None:
         """The attribute whose values are the accounts, if they are not named one by one."""
         return self.by or self.each
+
+    @property
+    def group_names(self) -> list[str]:
+        return [*(self.groups or ()), *(self.protected or ()), *(self.non_protected or ())]
+
+    @property
+    def named_accounts(self) -> dict[str, tuple[str, str | None]]:
+        """Each account that the contract names, with its group and the rival that it is measured against."""
+        if self.protected and self.non_protected:
+            return {f"{one}/{other}": (one, other) for one, other in product(self.protected, self.non_protected)}
+        return {} if self.divided_by else {group: (group, None) for group in self.groups or ()}
 
     def period_at(self, instant: float) -> Period:
         """The period that holds the instant, or else the nearest."""

@@ -4,18 +4,15 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from fairslate.domain.contracts import Contract
+from fairslate.domain.contracts import MOST_ACCOUNTS, Contract
 from fairslate.domain.periods import Period
 from fairslate.ledger.arrays import BINS, TERM, TOTALS, Histograms, Numbers, Records, new_accounts
 from fairslate.ledger.members import Division, Key
 from fairslate.ledger.watch import Watch
-
-MOST_ACCOUNTS = 250_000
 
 _PERIOD_TOTALS = ("lists", "exposure")
 _KEPT_WITH_PERIOD = (*_PERIOD_TOTALS, "since", "marked_step", "is_unread", "is_blind")
@@ -65,13 +62,6 @@ class Statement(NamedTuple):
     is_overfull: bool = False
 
 
-def named_accounts(contract: Contract) -> dict[str, tuple[str, str | None]]:
-    """Each account that the contract names, with its group and its rival."""
-    if contract.protected and contract.non_protected:
-        return {f"{one}/{other}": (one, other) for one, other in product(contract.protected, contract.non_protected)}
-    return {} if contract.divided_by else {group: (group, None) for group in contract.groups or ()}
-
-
 class Book:
     def __init__(self, contracts: Iterable[Signed], now: float, before: "Book | None" = None) -> None:
         live = [signed for signed in contracts if now < signed.contract.life.end]
@@ -84,7 +74,7 @@ class Book:
         self.groups: list[str] = []
         self.watches: dict[str, Watch] = {}
         self._capped: list[Watch] = []
-        self._takers: dict[tuple[str, Division], list[Term]] = defaultdict(list)
+        self.takers: dict[tuple[str, Division], list[Term]] = defaultdict(list)
         by_policy, by_policies = defaultdict(list), defaultdict(list)
         for term in self.terms.values():
             by_policies[frozenset(term.signed.contract.policies or ())].append(term.number)
@@ -95,7 +85,7 @@ class Book:
         self.terms_sharing: Mapping[frozenset[str], Numbers] = {key: np.array(terms) for key, terms in by_policies.items()}
         self._grow(before.size if before else 0)
         for term in self.terms.values():
-            for name, (group, rival) in named_accounts(term.signed.contract).items():
+            for name, (group, rival) in term.signed.contract.named_accounts.items():
                 self._add(term, name, group, rival)
         for term in self.terms.values():
             if before and (old := before.terms.get(term.signed.name)) and old.signed.identity == term.signed.identity:
@@ -110,7 +100,7 @@ class Book:
         return self._histograms
 
     def welcome(self, policy: str, division: Division, value: str) -> None:
-        for term in self._takers.get((policy, division), ()):
+        for term in self.takers.get((policy, division), ()):
             self.account(term, division.group(value))
 
     def account(self, term: Term, group: str) -> int | None:
@@ -144,7 +134,7 @@ class Book:
         if division := term.division:
             watch.take_all(division)
             if term.period.start <= now or not division.inside:  # who is inside a group may change before the start
-                self._takers[policy, division].append(term)
+                self.takers[policy, division].append(term)
 
     def _add(self, term: Term, name: str, key: Key, rival: str | None) -> None:
         contract, number = term.signed.contract, self.size
@@ -209,7 +199,7 @@ def _kind_of(term: Term) -> object:
 def empty_statement(signed: Signed, period: Period, now: float, seen: Iterable[str] = ()) -> Statement:
     """With the accounts that the contract names, or with those among the groups `seen` that are due one."""
     by = signed.contract.divided_by
-    groups = [group for group in seen if group.startswith(f"{by}=")] if by else list(named_accounts(signed.contract))
+    groups = [group for group in seen if group.startswith(f"{by}=")] if by else list(signed.contract.named_accounts)
     return Statement(signed, period, _term_records([Term(signed, period, 0)], now)[0], groups, new_accounts(len(groups)))
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairslate.domain.columns import Cell
-from fairslate.domain.groups import ID
+from fairslate.domain.items import ID
 from fairslate.ledger.arrays import Floats, Numbers
 from fairslate.ledger.members import Division, Key, Page
 from fairslate.ledger.watch import Steering
@@ -36,9 +36,9 @@ class Entry(NamedTuple):
 
 
 def entry_for(
-    page: Page, listed: Numbers, policy: tuple[str, int], report_by: Sequence[str], steering: Steering | None, boosted: Floats
+    page: Page, listed: Numbers, policy: tuple[str, int], report_by: Sequence[str], steering: Steering | None
 ) -> Entry:
-    """`listed` are the list's candidates, in order, and `boosted` the scores by which they were chosen."""
+    """`listed` are the list's candidates, in order."""
     weights = page.weights[: len(listed)]
     weights = weights / (weights.max(initial=0.0) or 1.0)
     reported = {attribute: _cells(page, attribute, listed) for attribute in report_by}
@@ -56,6 +56,7 @@ def entry_for(
     sample = None
     if watch.samples_wanted > 0:
         watch.samples_wanted -= 1
+        boosted = page.objective
         if page.eligible is not None:
             places, subjects = places[page.eligible[places]], subjects[page.eligible[places]]
             boosted = np.where(page.eligible, boosted, -np.inf)

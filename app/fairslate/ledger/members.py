@@ -9,8 +9,8 @@ import numpy as np
 
 from fairslate.domain.columns import Cell, Column, Mask, Positions
 from fairslate.domain.errors import InvalidRequestError
-from fairslate.domain.groups import ID, Groups
-from fairslate.domain.items import ItemId
+from fairslate.domain.groups import Groups
+from fairslate.domain.items import ID, ItemId
 from fairslate.ledger.arrays import NONE, Floats, Numbers
 
 _LOOK_CLOSER = -1  # for a cell with several values, or with one that may need an account
@@ -27,6 +27,9 @@ class Page(Protocol):
 
     @property
     def eligible(self) -> Mask | None: ...
+
+    @property
+    def objective(self) -> Floats: ...
 
     def coded(self, attribute: str | None) -> tuple[Column, Positions] | None:
         """A column of the attribute (None: the labels), and each candidate's code in it."""

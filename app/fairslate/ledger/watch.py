@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairslate.domain.groups import ID
+from fairslate.domain.items import ID
 from fairslate.ledger.arrays import LINK, NONE, Floats, Numbers, with_room_for
 from fairslate.ledger.kernels.counting import rooms_of, take_room
 from fairslate.ledger.members import Division, Finder, Key, Members, Newcomer, Page, members_of

@@ -1,11 +1,13 @@
 """What is said about contracts and the ledger."""
 
-from typing import Literal
+from typing import Any, Literal
 
+import msgspec
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from fairslate.domain.contracts import Contract
+from fairslate.wire.decoding import decode_json, validated
 
 AccountStatus = Literal["missed", "starved", "behind", "on_track", "scheduled", "kept"]
 
@@ -102,3 +104,14 @@ ExposureResponse = TypedDict(
         "rows": list[ExposureRow],
     },
 )
+
+_by_name = msgspec.json.Decoder(dict[str, dict[str, Any]])
+
+
+def decode_contracts(body: bytes) -> dict[str, Contract]:
+    """From name to contract. Each may be a server's answer."""
+    added = ContractResponse.model_fields.keys() - Contract.model_fields.keys()
+    return {
+        name: validated(Contract, {field: value for field, value in fields.items() if field not in added}, name)
+        for name, fields in decode_json(body, _by_name).items()
+    }

@@ -1,0 +1,53 @@
+"""The contracts' part in one list: the boosts that they add to its plan, and the entry that it leaves for them."""
+
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from fairslate.domain.boosts import LEAVE_OUT
+from fairslate.domain.rules import Exclude
+from fairslate.ledger.entry import Entry, entry_for
+from fairslate.ledger.watch import Steering, Watch
+from fairslate.service.plan import Plan
+from fairslate.wire.requests import RerankOptions
+
+if TYPE_CHECKING:
+    from fairslate.wire.responses import RerankResponse
+
+
+class Pacing(Protocol):
+    def watch(self, policy: str | None) -> Watch | None: ...
+
+    def note(self, entry: Entry) -> None:
+        """Of a list that has been made, before the next one is."""
+
+
+def steered(plan: Plan, asked: RerankOptions, pacing: Pacing | None) -> tuple[Plan, Steering | None, dict[str, float]]:
+    """Also gives all the boosts in force, with which a dry run makes the same plan."""
+    is_replay = plan.options.dry_run and "boosts" in asked.model_fields_set
+    watch = pacing.watch(plan.options.policy) if pacing and not is_replay else None
+    steering = watch.steer(plan) if watch else None
+    if not plan.boosts and not (steering and steering.full):
+        if steering and steering.boosts:
+            return plan.with_boosts(steering.boosts, steering.added), steering, steering.boosts
+        return plan, steering, {}
+    boosts = dict(plan.boosts)
+    if steering:
+        boosts |= {name: boosts.get(name, 0.0) + boost for name, boost in steering.boosts.items()}
+        boosts |= dict.fromkeys(steering.full, LEAVE_OUT)
+    if left_out := sorted(name for name, boost in boosts.items() if boost <= LEAVE_OUT):
+        kept = {name: boost for name, boost in boosts.items() if boost > LEAVE_OUT}
+        plan = plan.with_rules([*plan.rules, Exclude(type="exclude", name="left out by boosts", groups=left_out)], kept)
+    elif steering and steering.boosts:
+        plan = plan.with_rules(plan.rules, boosts)
+    return plan, steering, boosts
+
+
+def entry_of(plan: Plan, steering: Steering | None, response: "RerankResponse") -> Entry | None:
+    """None for a list that does not count."""
+    options = plan.options
+    if options.dry_run or (options.policy is None and steering is None):
+        return None
+    listed = np.array([result["index"] for result in response["results"]], np.int64)
+    report_by = plan.policy.report_by if plan.policy else ()
+    return entry_for(plan, listed, (options.policy or "", options.policy_version or 0), report_by, steering)
