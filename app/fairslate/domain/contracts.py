@@ -112,6 +112,10 @@ class Contract(Schema):
         return self.alpha if self.type == "max_exposure" else self.max
 
     @property
+    def promised(self) -> float:
+        return (self.cap if self.floor is None else self.floor) or 0
+
+    @property
     def divided_by(self) -> str | None:
         """The attribute whose values are the accounts, if they are not named one by one."""
         return self.by or self.each

@@ -12,7 +12,7 @@ from fairslate.catalog.store import deliveries, spans
 from fairslate.catalog.store.bulk import stored_text, text_of_key
 from fairslate.catalog.store.database import Database
 from fairslate.catalog.store.spans import Span
-from fairslate.domain.cells import as_plain_text
+from fairslate.domain.spreadsheets import as_plain_text
 from fairslate.domain.errors import LimitExceededError
 from fairslate.domain.periods import CalendarUnit, calendar_period, instant_text, zone_named
 from fairslate.ledger.book import Statement
@@ -105,7 +105,6 @@ def progress(statement: Statement, marks: list[Mark], now: float, groups: Collec
     marked = [group for group in sorted(totals)[:MOST_MARKED] if not groups or group in groups]
     last = Mark(min(now, end), float(term["lists"]), float(term["exposure"]), {stored_text(group): totals[group] for group in marked})
     marks = [Mark(start, 0, 0, {}), *(mark for mark in marks if start < mark.at < last.at), last] if last.lists else []
-    promised = (contract.cap if contract.floor is None else contract.floor) or 0.0
 
     def account(group: str) -> AccountProgress:
         own = [mark.accounts.get(stored_text(group), (0.0, 0.0, 0.0)) for mark in marks]
@@ -114,7 +113,7 @@ def progress(statement: Statement, marks: list[Mark], now: float, groups: Collec
         else:
             bases = [rival for _, _, rival in own] if contract.protected else [mark.exposure for mark in marks]
         delivered = [impressions if term["is_count"] else exposure for impressions, exposure, _ in own]
-        return {"group": group, "delivered": delivered, "scheduled": [promised * base for base in bases]}
+        return {"group": group, "delivered": delivered, "scheduled": [contract.promised * base for base in bases]}
 
     zone = zone_named(contract.time_zone)
     return {

@@ -89,14 +89,12 @@ def describe(statement: Statement, now: float, limit: int | None = None, offset:
 
 def account_reports(statement: Statement, stands: Standing, chosen: list[int], is_open: bool) -> list[AccountReport]:
     contract, accounts = statement.signed.contract, statement.accounts[chosen]
-    promised = contract.cap if contract.floor is None else contract.floor
-    assert promised is not None
     columns = stands.delivered[chosen], stands.projected[chosen], accounts["boost"] * is_open + 0.0, accounts["supply"]
     totals = stands.statuses[chosen], accounts["impressions"], accounts["exposure"]
     return [
         {
             "group": statement.groups[at],
-            "promised": promised,
+            "promised": contract.promised,
             "delivered": int(delivered) if contract.type == "count" else _known(delivered),
             "projected": _known(projected),
             "boost": boost,

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 from fairslate.domain.limits import Limits
 from fairslate.domain.periods import instant_of
+from fairslate.execution.work import finish
 from fairslate.ledger.replay import Replay
 from fairslate.ledger.standing import describe
 from fairslate.sdk.arguments import CandidatesLike, Fields, RerankFields, encode
@@ -33,7 +34,7 @@ class Pacer:
         with self._lock:
             sent = request.options.time
             self._replay.advance(max(time.time(), self._replay.now) if sent is None else instant_of(sent))
-            return paced(request, warm_runtime(self._limits), snapshot_of(collection), self._replay)
+            return finish(paced(self._replay, request, warm_runtime(self._limits), snapshot_of(collection)))
 
     def contracts(self, at: datetime | str | None = None) -> dict[str, dict[str, Any]]:
         """How each stands in its latest period, as `GET /contracts/{name}` says: by default, at the last list."""

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from fairslate.execution.work import finish
+from fairslate.execution.work import Work
 from fairslate.ledger.pacer import CapReachedError
 from fairslate.ledger.replay import Replay
 from fairslate.service.rerank import rerank
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from fairslate.catalog.collection import Collection
 
 
-def paced(request: RerankRequest, runtime: Runtime, collection: "Collection | None", replay: Replay) -> RerankResponse:
+def paced(replay: Replay, request: RerankRequest, runtime: Runtime, collection: "Collection | None") -> Work[RerankResponse]:
     runtime.pacing = replay
     with suppress(CapReachedError):  # by a value that was new, and now has its account
-        return finish(rerank(request, runtime, collection))
-    return finish(rerank(request, runtime, collection))
+        return (yield from rerank(request, runtime, collection))
+    return (yield from rerank(request, runtime, collection))

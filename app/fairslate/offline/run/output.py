@@ -17,13 +17,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from fairslate.domain.spreadsheets import FORMULA, SIGNED_NUMBER
 from fairslate.domain.errors import InvalidFileError, quoted
 from fairslate.offline.read.sources import JSON, PARQUET, WORKBOOKS, format_of, is_gzipped
 
 ROW_GROUP_ROWS = 1 << 18
 
-_FORMULA = r"^\s*[=+@-]|^[\t\r]"
-_SIGNED_NUMBER = r"^[+-]\d+(\.\d+)?$"
 
 
 @contextmanager
@@ -114,8 +113,8 @@ def _delimited_lines(rows: Sequence[Sequence[Any]], delimiter: str) -> str:
 
 
 def _kept_as_text(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, int]:
-    """An apostrophe goes before each cell that a spreadsheet would run; quotes alone do not stop that."""
-    formulas = pc.and_not(pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, _SIGNED_NUMBER))
+    """An apostrophe goes before each cell that a spreadsheet would run."""
+    formulas = pc.and_not(pc.match_substring_regex(cells, FORMULA), pc.match_substring_regex(cells, SIGNED_NUMBER))
     count = pc.sum(formulas).as_py() or 0
     return (pc.if_else(formulas, pc.binary_join_element_wise("'", cells, ""), cells) if count else cells), count
 
