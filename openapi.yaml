@@ -217,7 +217,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
         '404':
-          description: There is no such collection or policy.
+          description: There is no such collection, policy or contract.
           content:
             application/problem+json:
               schema:
@@ -341,7 +341,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
         '404':
-          description: There is no such collection or policy.
+          description: There is no such collection, policy or contract.
           content:
             application/problem+json:
               schema:
@@ -440,7 +440,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
         '404':
-          description: There is no such collection or policy.
+          description: There is no such collection, policy or contract.
           content:
             application/problem+json:
               schema:
@@ -545,7 +545,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
         '404':
-          description: There is no such collection or policy.
+          description: There is no such collection, policy or contract.
           content:
             application/problem+json:
               schema:
@@ -701,7 +701,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
         '404':
-          description: There is no such collection or policy.
+          description: There is no such collection, policy or contract.
           content:
             application/problem+json:
               schema:
@@ -801,7 +801,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
         '404':
-          description: There is no such collection or policy.
+          description: There is no such collection, policy or contract.
           content:
             application/problem+json:
               schema:
@@ -972,7 +972,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
         '404':
-          description: There is no such collection or policy.
+          description: There is no such collection, policy or contract.
           content:
             application/problem+json:
               schema:
@@ -1045,7 +1045,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
         '404':
-          description: There is no such collection or policy.
+          description: There is no such collection, policy or contract.
           content:
             application/problem+json:
               schema:
@@ -1137,7 +1137,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
         '404':
-          description: There is no such collection or policy.
+          description: There is no such collection, policy or contract.
           content:
             application/problem+json:
               schema:
@@ -1289,7 +1289,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
         '404':
-          description: There is no such collection or policy.
+          description: There is no such collection, policy or contract.
           content:
             application/problem+json:
               schema:
@@ -1358,7 +1358,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
         '404':
-          description: There is no such collection or policy.
+          description: There is no such collection, policy or contract.
           content:
             application/problem+json:
               schema:
@@ -1437,7 +1437,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
         '404':
-          description: There is no such collection or policy.
+          description: There is no such collection, policy or contract.
           content:
             application/problem+json:
               schema:
@@ -1509,7 +1509,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
         '404':
-          description: There is no such collection or policy.
+          description: There is no such collection, policy or contract.
           content:
             application/problem+json:
               schema:
@@ -1572,6 +1572,8 @@ paths:
                     groups:
                     - tail
                     alpha: 0.3
+                  report_by:
+                  - seller
     get:
       tags:
       - Policies
@@ -1635,7 +1637,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
         '404':
-          description: There is no such collection or policy.
+          description: There is no such collection, policy or contract.
           content:
             application/problem+json:
               schema:
@@ -1708,7 +1710,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
         '404':
-          description: There is no such collection or policy.
+          description: There is no such collection, policy or contract.
           content:
             application/problem+json:
               schema:
@@ -1757,7 +1759,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
         '404':
-          description: There is no such collection or policy.
+          description: There is no such collection, policy or contract.
           content:
             application/problem+json:
               schema:
@@ -1776,6 +1778,611 @@ paths:
                 $ref: '#/components/schemas/ProblemDetails'
       security:
       - key: []
+  /contracts/{name}:
+    put:
+      tags:
+      - Contracts
+      summary: Put Contract
+      description: From now on the lists of its `policies` count for it, and are steered to keep it at the least cost.
+      operationId: put_contract
+      security:
+      - key: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+        examples:
+          example:
+            value: example
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+          title: If-Match
+        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+      - name: If-None-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
+          title: If-None-Match
+        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ContractResponse'
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection, policy or contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '408':
+          description: The body stopped coming.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '413':
+          description: The body is past its limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '415':
+          description: '`Content-Encoding` is not gzip.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '403':
+          description: Writes are not allowed with this key, or from here.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '412':
+          description: The current version is not what `If-Match` or `If-None-Match` asks for.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Contract'
+            examples:
+              3-of-each-month-s-exposure:
+                summary: 3% of each month's exposure
+                value:
+                  type: ME
+                  groups:
+                  - seller=birch
+                  alpha: 0.03
+                  policies:
+                  - example
+                  every: month
+                  time_zone: Europe/Paris
+              50-impressions-a-day-for-each-new-item:
+                summary: 50 impressions a day for each new item
+                value:
+                  type: count
+                  groups:
+                  - new
+                  each: id
+                  min: 50
+                  policies:
+                  - example
+                  every: day
+    get:
+      tags:
+      - Contracts
+      summary: Get Contract
+      description: The contract, and how each of its accounts stands.
+      operationId: get_contract
+      security:
+      - key: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+        examples:
+          example:
+            value: example
+      - name: at
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'An instant in the period wanted. Default: now.'
+          title: At
+        description: 'An instant in the period wanted. Default: now.'
+      - name: limit
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            maximum: 1000000000
+            minimum: 0
+          - type: 'null'
+          description: 'The most accounts to give. Default: all.'
+          title: Limit
+        description: 'The most accounts to give. Default: all.'
+      - name: offset
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000000000
+          minimum: 0
+          description: How many accounts to pass over.
+          default: 0
+          title: Offset
+        description: How many accounts to pass over.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ContractResponse'
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection, policy or contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+    delete:
+      tags:
+      - Delete
+      summary: Delete Contract
+      description: Its totals go with it. To stop a contract and keep them, change its `end`.
+      operationId: delete_contract
+      security:
+      - key: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+        examples:
+          example:
+            value: example
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+          title: If-Match
+        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+      - name: If-None-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
+          title: If-None-Match
+        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
+      responses:
+        '204':
+          description: Successful Response
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection, policy or contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '403':
+          description: Writes are not allowed with this key, or from here.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '412':
+          description: The current version is not what `If-Match` or `If-None-Match` asks for.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /contracts/{name}/progress:
+    get:
+      tags:
+      - Contracts
+      summary: Get Progress
+      description: Delivery against schedule through the period, for the first 1,000 accounts by name.
+      operationId: get_progress
+      security:
+      - key: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+        examples:
+          example:
+            value: example
+      - name: at
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'An instant in the period wanted. Default: now.'
+          title: At
+        description: 'An instant in the period wanted. Default: now.'
+      - name: group
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: array
+            items:
+              type: string
+          - type: 'null'
+          description: Only these accounts.
+          title: Group
+        description: Only these accounts.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ProgressResponse'
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection, policy or contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /contracts:
+    get:
+      tags:
+      - Contracts
+      summary: List Contracts
+      operationId: list_contracts
+      security:
+      - key: []
+      parameters:
+      - name: accounts
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000000000
+          minimum: 0
+          description: The most to give of each.
+          default: 10
+          title: Accounts
+        description: The most to give of each.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ContractsResponse'
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection, policy or contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /policies/{name}/wanted:
+    get:
+      tags:
+      - Contracts
+      summary: Get Wanted
+      description: The groups of which a first stage should retrieve more, the neediest first.
+      operationId: get_wanted
+      security:
+      - key: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+        examples:
+          example:
+            value: example
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000000000
+          minimum: 0
+          description: The most groups.
+          default: 100
+          title: Limit
+        description: The most groups.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WantedResponse'
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection, policy or contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /reports/exposure:
+    get:
+      tags:
+      - Contracts
+      summary: Report Exposure
+      description: The impressions and exposure of each value of an attribute.
+      operationId: report_exposure
+      security:
+      - key: []
+      parameters:
+      - name: policy
+        in: query
+        required: true
+        schema:
+          type: string
+          description: Whose lists count.
+          title: Policy
+        description: Whose lists count.
+        examples:
+          example:
+            value: example
+      - name: by
+        in: query
+        required: true
+        schema:
+          type: string
+          description: One of its `report_by`.
+          title: By
+        description: One of its `report_by`.
+        examples:
+          seller:
+            value: seller
+      - name: from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: An instant with an offset.
+          title: From
+        description: An instant with an offset.
+      - name: to
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The first instant that is left out.
+          title: To
+        description: The first instant that is left out.
+      - name: interval
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - hour
+            - day
+            - week
+            - month
+            type: string
+          - type: 'null'
+          description: 'Default: all in one.'
+          title: Interval
+        description: 'Default: all in one.'
+      - name: time_zone
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Whose calendar to follow. Default: UTC.'
+          title: Time Zone
+        description: 'Whose calendar to follow. Default: UTC.'
+      - name: version
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            maximum: 1000000000
+            minimum: 1
+          - type: 'null'
+          description: Only this version of the policy.
+          title: Version
+        description: Only this version of the policy.
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          description: CSV has the rows alone.
+          default: json
+          title: Format
+        description: CSV has the rows alone.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ExposureResponse'
+            text/csv: {}
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection, policy or contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
   /health:
     get:
       tags:
@@ -1838,6 +2445,87 @@ paths:
       - key: []
 components:
   schemas:
+    AccountProgress:
+      properties:
+        group:
+          type: string
+          title: Group
+        delivered:
+          items:
+            type: number
+          type: array
+          title: Delivered
+        scheduled:
+          items:
+            type: number
+          type: array
+          title: Scheduled
+      type: object
+      required:
+      - group
+      - delivered
+      - scheduled
+      title: AccountProgress
+      description: 'Running totals, one for each time: what the account had, and what was due (for a cap, allowed) by then.'
+    AccountReport:
+      properties:
+        group:
+          type: string
+          title: Group
+        promised:
+          type: number
+          title: Promised
+        delivered:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Delivered
+        projected:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Projected
+        boost:
+          type: number
+          title: Boost
+        supply:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Supply
+        status:
+          type: string
+          enum:
+          - missed
+          - starved
+          - behind
+          - on_track
+          - scheduled
+          - kept
+          title: Status
+        impressions:
+          type: integer
+          title: Impressions
+        exposure:
+          type: number
+          title: Exposure
+      additionalProperties: false
+      type: object
+      required:
+      - group
+      - promised
+      - delivered
+      - projected
+      - boost
+      - supply
+      - status
+      - impressions
+      - exposure
+      title: AccountReport
+      description: '`promised`, `delivered` and `projected` are shares, ratios or counts. `supply` is the share of the lists
+        that had
+
+        a candidate. `behind` cannot be met within `max_boost`, and `starved` at no boost. What is not known is null.'
     AllGroup:
       additionalProperties: false
       description: The items in each of these groups.
@@ -2141,6 +2829,226 @@ components:
       - satisfied
       title: ConstraintReport
       type: object
+    ContractResponse:
+      properties:
+        type:
+          type: string
+          enum:
+          - ME
+          - max_exposure
+          - RE
+          - count
+          title: Type
+        groups:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 1000
+              minLength: 1
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Groups
+          description: Each group is an account with the whole promise.
+        by:
+          anyOf:
+          - type: string
+            maxLength: 1000
+            minLength: 1
+          - type: 'null'
+          title: By
+          description: 'In place of `groups`: an account for each value of this attribute.'
+        each:
+          anyOf:
+          - type: string
+            maxLength: 1000
+            minLength: 1
+          - type: 'null'
+          title: Each
+          description: 'With `groups`: an account for each value of this attribute, or each `id`, inside them.'
+        protected:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 1000
+              minLength: 1
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Protected
+          description: For `RE`.
+        non_protected:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 1000
+              minLength: 1
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Non Protected
+          description: For `RE`.
+        alpha:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+          - type: 'null'
+          title: Alpha
+          description: The share of exposure, or for `RE` the ratio.
+        min:
+          anyOf:
+          - type: integer
+            maximum: 1000000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Min
+          description: 'For `count`: the fewest impressions.'
+        max:
+          anyOf:
+          - type: integer
+            maximum: 1000000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Max
+          description: 'For `count`: the most impressions.'
+        policies:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 1000
+              minLength: 1
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Policies
+          description: The policies whose lists count. A server requires them.
+        start:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Start
+          description: With an offset from UTC. Optional with `every`.
+        end:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: End
+          description: The first instant that is left out. Optional with `every`.
+        every:
+          anyOf:
+          - type: string
+            enum:
+            - day
+            - week
+            - month
+          - type: 'null'
+          title: Every
+          description: Start afresh each calendar period.
+        time_zone:
+          anyOf:
+          - type: string
+            maxLength: 1000
+            minLength: 1
+          - type: 'null'
+          title: Time Zone
+          description: 'Whose calendar `every` follows, such as `Europe/Paris`. Default: UTC.'
+        max_boost:
+          anyOf:
+          - type: number
+            maximum: 1.0e+100
+            minimum: 0.0
+          - type: 'null'
+          title: Max Boost
+          description: 'The most to add to a score or take from it. Default: set by the scores.'
+        priority:
+          type: integer
+          maximum: 1000000000.0
+          minimum: -1000000000.0
+          title: Priority
+          description: Higher ones are served first when exposure is short.
+          default: 0
+        description:
+          anyOf:
+          - type: string
+            maxLength: 10000
+          - type: 'null'
+          title: Description
+        name:
+          type: string
+          title: Name
+        version:
+          type: integer
+          title: Version
+          description: Also the ETag, in quotes.
+        period:
+          $ref: '#/components/schemas/PeriodReport'
+        status:
+          type: string
+          enum:
+          - missed
+          - starved
+          - behind
+          - on_track
+          - scheduled
+          - kept
+          title: Status
+          description: The worst of its accounts'.
+        statuses:
+          additionalProperties:
+            type: integer
+          propertyNames:
+            enum:
+            - missed
+            - starved
+            - behind
+            - on_track
+            - scheduled
+            - kept
+          type: object
+          title: Statuses
+          description: How many accounts have each status.
+        lists:
+          type: integer
+          title: Lists
+          description: Those that counted in the period.
+        accounts:
+          items:
+            $ref: '#/components/schemas/AccountReport'
+          type: array
+          title: Accounts
+          description: The worst first, then by name.
+        warning:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Warning
+      additionalProperties: false
+      type: object
+      required:
+      - type
+      - name
+      - version
+      - period
+      - status
+      - statuses
+      - lists
+      - accounts
+      title: ContractResponse
+      description: The fields as they were stored, and some that a PUT ignores, so that an answer can be edited and sent back.
+    ContractsResponse:
+      properties:
+        contracts:
+          items:
+            $ref: '#/components/schemas/ContractResponse'
+          type: array
+          title: Contracts
+      type: object
+      required:
+      - contracts
+      title: ContractsResponse
     Count:
       additionalProperties: false
       description: Each group has from `min` to `max` items among the first `top`.
@@ -2315,6 +3223,80 @@ components:
       - type
       title: Exclude
       type: object
+    ExposureResponse:
+      properties:
+        policy:
+          type: string
+          title: Policy
+        by:
+          type: string
+          title: By
+        from:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: From
+        to:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: To
+        lists:
+          type: integer
+          title: Lists
+        exposure:
+          type: number
+          title: Exposure
+        rows:
+          items:
+            $ref: '#/components/schemas/ExposureRow'
+          type: array
+          title: Rows
+      type: object
+      required:
+      - policy
+      - by
+      - from
+      - to
+      - lists
+      - exposure
+      - rows
+      title: ExposureResponse
+    ExposureRow:
+      properties:
+        start:
+          type: string
+          title: Start
+        end:
+          type: string
+          title: End
+        group:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Group
+        impressions:
+          type: integer
+          title: Impressions
+        exposure:
+          type: number
+          title: Exposure
+        share:
+          type: number
+          title: Share
+      type: object
+      required:
+      - start
+      - end
+      - group
+      - impressions
+      - exposure
+      - share
+      title: ExposureRow
+      description: '`share` is of all the exposure between `start` and `end`. A null `group` stands for values that were too
+        many
+
+        to keep by name during an outage.'
     FailedEntry:
       properties:
         policy:
@@ -2745,6 +3727,20 @@ components:
           title: Lte
       title: NumberRange
       type: object
+    PeriodReport:
+      properties:
+        start:
+          type: string
+          title: Start
+        end:
+          type: string
+          title: End
+      additionalProperties: false
+      type: object
+      required:
+      - start
+      - end
+      title: PeriodReport
     Pin:
       additionalProperties: false
       description: This candidate stands at this rank, counted from the first page.
@@ -2951,6 +3947,22 @@ components:
           title: Record
           description: The share of its requests to keep in files, for replay.
           default: 0
+        report_by:
+          items:
+            type: string
+            maxLength: 1000
+            minLength: 1
+          type: array
+          maxItems: 20
+          title: Report By
+          description: The attributes for whose values the ledger keeps impressions and exposure.
+        description:
+          anyOf:
+          - type: string
+            maxLength: 10000
+          - type: 'null'
+          title: Description
+          description: What this version is for.
         name:
           type: string
           title: Name
@@ -2962,15 +3974,21 @@ components:
           type: integer
           title: First Version
           description: Every version from this one on can be read.
+        stored_at:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stored At
+          description: When this version was stored; null if that was in format 1.
       additionalProperties: false
       type: object
       required:
       - name
       - version
       - first_version
+      - stored_at
       title: PolicyResponse
-      description: The fields as they were stored, and three that a PUT ignores, so that an answer can be edited and sent
-        back.
+      description: The fields as they were stored, and some that a PUT ignores, so that an answer can be edited and sent back.
     PredictResponse:
       properties:
         predictor:
@@ -3066,6 +4084,43 @@ components:
       - took_ms
       title: PredictResponse
       description: '`terms` is the analysed query, and `unknown_terms` are those that no document holds, from `unknown_words`.'
+    ProgressResponse:
+      properties:
+        name:
+          type: string
+          title: Name
+        period:
+          $ref: '#/components/schemas/PeriodReport'
+        times:
+          items:
+            type: string
+          type: array
+          title: Times
+        lists:
+          items:
+            type: integer
+          type: array
+          title: Lists
+        unit:
+          type: string
+          enum:
+          - exposure
+          - impressions
+          title: Unit
+        accounts:
+          items:
+            $ref: '#/components/schemas/AccountProgress'
+          type: array
+          title: Accounts
+      type: object
+      required:
+      - name
+      - period
+      - times
+      - lists
+      - unit
+      - accounts
+      title: ProgressResponse
     RangeGroup:
       additionalProperties: false
       description: The items whose attribute is within every bound given. Bounds are numbers, or ISO dates and instants.
@@ -3328,6 +4383,11 @@ components:
         gave_way:
           title: Gave Way
           type: boolean
+        boosts:
+          additionalProperties:
+            type: number
+          title: Boosts
+          type: object
       required:
       - groups
       - constraints
@@ -3556,6 +4616,59 @@ components:
       - in
       title: ValuesGroup
       type: object
+    WantedGroup:
+      properties:
+        group:
+          type: string
+          title: Group
+        contract:
+          type: string
+          title: Contract
+        status:
+          type: string
+          enum:
+          - missed
+          - starved
+          - behind
+          - on_track
+          - scheduled
+          - kept
+          title: Status
+        boost:
+          type: number
+          title: Boost
+        supply:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Supply
+        priority:
+          type: integer
+          title: Priority
+      type: object
+      required:
+      - group
+      - contract
+      - status
+      - boost
+      - supply
+      - priority
+      title: WantedGroup
+    WantedResponse:
+      properties:
+        policy:
+          type: string
+          title: Policy
+        wanted:
+          items:
+            $ref: '#/components/schemas/WantedGroup'
+          type: array
+          title: Wanted
+      type: object
+      required:
+      - policy
+      - wanted
+      title: WantedResponse
     WriteResponse:
       properties:
         name:
@@ -3890,6 +5003,174 @@ components:
       required:
       - requests
       title: BatchBody
+      type: object
+    Contract:
+      additionalProperties: false
+      description: A rule in the words of /rerank, and the period over whose lists it holds.
+      properties:
+        type:
+          enum:
+          - ME
+          - max_exposure
+          - RE
+          - count
+          title: Type
+          type: string
+        groups:
+          anyOf:
+          - items:
+              maxLength: 1000
+              minLength: 1
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: Each group is an account with the whole promise.
+          title: Groups
+        by:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          description: 'In place of `groups`: an account for each value of this attribute.'
+          title: By
+        each:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          description: 'With `groups`: an account for each value of this attribute, or each `id`, inside them.'
+          title: Each
+        protected:
+          anyOf:
+          - items:
+              maxLength: 1000
+              minLength: 1
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: For `RE`.
+          title: Protected
+        non_protected:
+          anyOf:
+          - items:
+              maxLength: 1000
+              minLength: 1
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: For `RE`.
+          title: Non Protected
+        alpha:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          description: The share of exposure, or for `RE` the ratio.
+          title: Alpha
+        min:
+          anyOf:
+          - maximum: 1000000000000000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          description: 'For `count`: the fewest impressions.'
+          title: Min
+        max:
+          anyOf:
+          - maximum: 1000000000000000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          description: 'For `count`: the most impressions.'
+          title: Max
+        policies:
+          anyOf:
+          - items:
+              maxLength: 1000
+              minLength: 1
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: The policies whose lists count. A server requires them.
+          title: Policies
+        start:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          description: With an offset from UTC. Optional with `every`.
+          title: Start
+        end:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          description: The first instant that is left out. Optional with `every`.
+          title: End
+        every:
+          anyOf:
+          - enum:
+            - day
+            - week
+            - month
+            type: string
+          - type: 'null'
+          default: null
+          description: Start afresh each calendar period.
+          title: Every
+        time_zone:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          description: 'Whose calendar `every` follows, such as `Europe/Paris`. Default: UTC.'
+          title: Time Zone
+        max_boost:
+          anyOf:
+          - maximum: 1.0e+100
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          description: 'The most to add to a score or take from it. Default: set by the scores.'
+          title: Max Boost
+        priority:
+          default: 0
+          description: Higher ones are served first when exposure is short.
+          maximum: 1000000000
+          minimum: -1000000000
+          title: Priority
+          type: integer
+        description:
+          anyOf:
+          - maxLength: 10000
+            type: string
+          - type: 'null'
+          default: null
+          title: Description
+      required:
+      - type
+      title: Contract
       type: object
     Deletion:
       additionalProperties: false
@@ -4425,6 +5706,23 @@ components:
           minimum: 0
           title: Record
           type: number
+        report_by:
+          description: The attributes for whose values the ledger keeps impressions and exposure.
+          items:
+            maxLength: 1000
+            minLength: 1
+            type: string
+          maxItems: 20
+          title: Report By
+          type: array
+        description:
+          anyOf:
+          - maxLength: 10000
+            type: string
+          - type: 'null'
+          default: null
+          description: What this version is for.
+          title: Description
       title: PolicyBody
       type: object
     PredictRequest:
@@ -5236,6 +6534,8 @@ tags:
   description: Stored items, so that callers send ids and scores alone. Try the PUT first.
 - name: Policies
   description: Stored, versioned constraints. Try the PUT first.
+- name: Contracts
+  description: Promises over a period, and the ledger that proves them. Store the policy above first.
 - name: Delete
   description: These remove what the examples above have stored.
 - name: Operations

@@ -17,12 +17,13 @@ if TYPE_CHECKING:
     from fairslate.domain.limits import Limits
     from fairslate.sdk.client import AsyncClient, Client
     from fairslate.sdk.local import Index, audit, frontier, predict_exposure, rerank, rerank_frame
+    from fairslate.sdk.pacer import Pacer
 else:
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'fairslate' has no attribute {name!r}")
-        endings = {"Client": "sdk.client", "Error": "domain.errors", "Limits": "domain.limits"}
+        endings = {"Client": "sdk.client", "Error": "domain.errors", "Limits": "domain.limits", "Pacer": "sdk.pacer"}
         module = next((module for ending, module in endings.items() if name.endswith(ending)), "sdk.local")
         globals()[name] = getattr(import_module(f"fairslate.{module}"), name)
         return globals()[name]
@@ -42,6 +43,7 @@ __all__ = [
     "NoListError",
     "NotFoundError",
     "OverloadedError",
+    "Pacer",
     "UndecidedError",
     "UnreachableError",
     "audit",

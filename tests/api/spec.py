@@ -29,6 +29,8 @@ def examples(spec):
                     if "examples" in each
                 }
                 request = {"method": method, "url": path.format(**names)}
+                if query := {name: value for name, value in names.items() if f"{{{name}}}" not in path}:
+                    request["params"] = query
                 if "requestBody" not in operation:
                     yield request
                 for media_type, content in operation.get("requestBody", {}).get("content", {}).items():

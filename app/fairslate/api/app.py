@@ -20,7 +20,7 @@ from uvicorn.config import STARTUP_FAILURE
 
 from fairslate.api.lanes import Lanes
 from fairslate.api.pages import routes as pages
-from fairslate.api.routes import collections, lists, policies, spec, status
+from fairslate.api.routes import collections, contracts, lists, policies, spec, status
 from fairslate.api.settings import read_settings
 from fairslate.api.siblings import Siblings
 from fairslate.api.telemetry import logs
@@ -71,7 +71,7 @@ def routed_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
         exception_handlers=dict.fromkeys(failures, as_problem),
         lifespan=lifespan,
     )
-    for resource in lists, collections, policies:
+    for resource in lists, collections, policies, contracts:
         app.include_router(resource.router, dependencies=spec.KEYED, responses=spec.errors(401, 404, 422, 503))
     app.include_router(status.router)
     pages.mount(app)

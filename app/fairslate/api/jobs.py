@@ -14,6 +14,7 @@ from fairslate.domain.errors import FairslateError
 from fairslate.domain.limits import Limits
 from fairslate.execution.deadline import Deadline
 from fairslate.execution.work import Work, finish
+from fairslate.ledger.ledger import Copy
 from fairslate.service.runtime import Runtime
 
 Decoded = TypeVar("Decoded")
@@ -28,6 +29,7 @@ class Operation(Generic[Decoded]):
 
     decode: Callable[[bytes, Limits], Decoded]
     answer: Callable[[Decoded, Runtime], Work[Any]]
+    is_paced: bool = False  # contracts steer its lists, and count them
 
     def work(self, body: bytes, runtime: Runtime) -> Work[Reply]:
         started = decoded = time.monotonic()
@@ -35,13 +37,15 @@ class Operation(Generic[Decoded]):
             request = self.decode(body, runtime.limits)
             decoded = time.monotonic()
             reply = Reply((yield from self.answer(request, runtime)))
+            reply.postings = runtime.postings
         except FairslateError as error:
             reply = refusal(error)
         reply.served, reply.samples = runtime.served, runtime.samples
         reply.phases = (started - runtime.arrived, decoded - started, time.monotonic() - decoded)
         return reply
 
-    def run(self, body: bytes, runtime: Runtime) -> Reply:
+    def run(self, body: bytes, watches: bytes | None, runtime: Runtime) -> Reply:
+        runtime.pacing = Copy(watches) if watches else None
         return finish(self.work(body, runtime))
 
 

@@ -6,9 +6,9 @@ import math
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -28,6 +28,10 @@ from fairslate.execution.deadline import Deadline
 from fairslate.execution.lane import Lane
 from fairslate.execution.pool import Pool
 from fairslate.execution.work import Work, finish
+from fairslate.ledger.ledger import Ledger
+from fairslate.ledger.pacer import CapReachedError
+from fairslate.ledger.sync import Sync
+from fairslate.service.roster import Roster
 from fairslate.service.runtime import Runtime
 
 T = TypeVar("T")
@@ -37,14 +41,18 @@ CATCH_UP_QUEUE = 8  # places in the bulk pool for following other replicas' writ
 SWITCH_SECONDS = 0.0003  # how long a thread may keep the interpreter lock from the event loop
 # Any lower, and a thread that holds the interpreter lock would starve on a busy machine, and the event loop with it.
 THREAD_NICENESS = 5
+MOST_REPLANS = 8
 
 _log = logging.getLogger(__name__)
 
 
 class Lanes:
+    ledger: Ledger  # once it has started
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.catalog: Catalog | None = None
+        self._sync: Sync | None = None
         self.starting: str | None = "the kernels are being loaded, or compiled on a first start"
         self._born = time.time()
         self.quick = Lane("quick", 1, settings.quick_queue)
@@ -65,6 +73,10 @@ class Lanes:
             pool.start(1)
         warm_up(self._born)
         self.catalog = self._open_catalog()
+        self.ledger = Ledger(self.catalog, self.settings.data_dir)
+        sync = Sync(self.ledger, Roster(self.ledger, self.runtime()).open_accounts)
+        sync.start()
+        self._sync = sync
         for pool in pools:
             pool.wait_until_warm(3600, 1)
         sys.setswitchinterval(SWITCH_SECONDS)
@@ -73,6 +85,8 @@ class Lanes:
             pool.start()
 
     def close(self) -> None:
+        if self._sync:
+            self._sync.stop()
         self._solvers.close()
         self._processes.close()
         self._threads.shutdown(wait=False, cancel_futures=True)
@@ -99,7 +113,10 @@ class Lanes:
         body = Body(request, self.settings)
         if (content := await body.if_within(self.settings.quick_body_bytes)) is None:
             return await self.answer_in_bulk(request, operation, body, self.settings.max_wait_seconds)
-        runtime = self.runtime()
+        return await self._counted(partial(self._answer_here, request, operation, content))
+
+    async def _answer_here(self, request: Request, operation: Operation[Any], content: bytes) -> Reply:
+        runtime = Runtime(self.settings, self.catalog, self._solvers, self.ledger)
         work = operation.work(content, runtime)
         with self.quick:
             await self.quick.take_turn()
@@ -120,8 +137,25 @@ class Lanes:
     ) -> Reply:
         self.bulk.check_room()
         content = await (body or Body(request, self.settings)).whole()
+
+        async def answer() -> Reply:
+            watches = self.ledger.copy() if operation.is_paced else None
+            return await self.in_process(partial(operation.run, content, watches), request, patience)
+
         with self.bulk:
-            return await self.in_process(partial(operation.run, content), request, patience)
+            return await self._counted(answer)
+
+    async def _counted(self, answer: Callable[[], Awaitable[Reply]]) -> Reply:
+        """The reply, in the ledger and to be sent at once. One that would pass a contract's cap is made again."""
+        for _ in range(MOST_REPLANS):
+            with suppress(CapReachedError):
+                return self._entered(await answer())
+        return self._entered(await answer())
+
+    def _entered(self, reply: Reply) -> Reply:
+        if reply.postings:
+            self.ledger.commit(reply.postings)
+        return reply
 
     async def in_process(self, job: Job, request: Request | None = None, patience: float = math.inf) -> Reply:
         """The caller holds a place in the bulk or write lane. With a `request`, the job ends if its client hangs up."""

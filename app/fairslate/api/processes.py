@@ -26,7 +26,7 @@ def start_web_worker() -> "ASGIApp":
 
 
 def start_bulk_process(since: float) -> None:
-    _start_pool_process(since, ("prediction", "shortfalls", "search"))
+    _start_pool_process(since, ("pacing", "prediction", "shortfalls", "search"))
     import_module("fairslate.api.jobs").open_process()
 
 

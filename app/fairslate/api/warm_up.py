@@ -7,6 +7,7 @@ import filelock
 
 import fairslate
 from fairslate.api.settings import read_settings
+from fairslate.ledger import warm_up as pacing
 from fairslate.service import predict
 from fairslate.solver import probe, search
 
@@ -14,6 +15,7 @@ KERNELS: dict[str, Callable[[], None]] = {
     "search": search.warm_up,
     "shortfalls": probe.warm_up,
     "prediction": predict.warm_up,
+    "pacing": pacing.warm_up,
 }
 
 

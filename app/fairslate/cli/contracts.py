@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +16,8 @@ from fairslate.domain.errors import listing, quoted
 
 if TYPE_CHECKING:
     from fairslate.ledger.replay import Replay
+    from fairslate.offline.run.jobs import Inputs
+    from fairslate.offline.run.ranks import RunSummary
 
 MOST_PRINTED = 40
 MOST_NAMED = 10
@@ -60,6 +63,20 @@ def contracts(
         options.say("No pacer that delivers as much of each promise loses less than least_loss, even in hindsight.")
 
 
+def rerank_paced(
+    inputs: "Inputs", contracts: Path, output: Path | None, verbatim: bool, details: bool
+) -> "tuple[RunSummary, int]":
+    from fairslate.ledger.replay import Replay
+    from fairslate.offline.run.jobs import rerank_file
+    from fairslate.offline.run.pacing import open_paced_job, pace_chunk, read_contracts
+
+    replay = Replay(signed := read_contracts(contracts))
+    with open_paced_job(inputs, signed) as job:
+        written = rerank_file(job, output, 1, verbatim, details, partial(pace_chunk, replay))
+    say_of_accounts(replay)
+    return written
+
+
 def say_of_accounts(replay: "Replay") -> None:
     from fairslate.ledger.standing import describe
     from fairslate.offline.run.pacing import judged_at
@@ -69,7 +86,9 @@ def say_of_accounts(replay: "Replay") -> None:
     for statement in replay.statements():
         described, name = describe(statement, judged_at(replay, statement), MOST_NAMED), statement.signed.name
         statuses.update(described["statuses"])
-        troubled += [(name, each) for each in described["accounts"] if each["status"] in ("missed", "starved", "behind")]
+        troubled += [
+            (name, each) for each in described["accounts"] if each["status"] in ("missed", "starved", "behind")
+        ]
         idle += [name] * (not described["lists"])
     options.say(f"Accounts: {', '.join(f'{count:,} {status}' for status, count in statuses.most_common()) or 'none'}.")
     for name, account in troubled[:MOST_NAMED]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fairslate import extras
-from fairslate.cli import options, predictors
+from fairslate.cli import contracts, options, predictors
 from fairslate.cli.showing import Chart, Output, show, show_further
 from fairslate.cli.tables import Layouts, reads_tables
 from fairslate.domain.errors import quoted
@@ -147,6 +147,7 @@ def audit(
     options.say(f"Over {len(job.lists.ids):,} lists.")
 
 
+app.command()(contracts.contracts)
 app.command()(predictors.predictors)
 
 

@@ -7,6 +7,7 @@ import typer
 
 from fairslate import extras
 from fairslate.cli import options
+from fairslate.cli.contracts import CONTRACTS, rerank_paced
 from fairslate.cli.options import say
 from fairslate.cli.tables import Layouts, reads_tables
 from fairslate.domain.errors import quoted
@@ -25,6 +26,7 @@ def rerank(
         typer.Option("--output", "-o", help="A .csv, .tsv, .parquet, .jsonl or .trec file.  [default: CSV on stdout]"),
     ] = None,
     items: options.Items = None,
+    contracts: Annotated[Path | None, CONTRACTS] = None,
     details: Annotated[
         bool, typer.Option("--details", help="Add each item's score, original rank and reasons, and missed rules.")
     ] = False,
@@ -40,12 +42,15 @@ def rerank(
     """
     extras.require("files")
     output = None if str(output) == "-" else output
-    options.refuse_overwriting(output, file, policy, items)
-    inputs = options.job_inputs(file, [policy], items, layouts, data_dir, workers)
+    options.refuse_overwriting(output, file, policy, items, contracts)
+    inputs = options.job_inputs(file, [policy], items, layouts, data_dir, 1 if contracts else workers)
     from fairslate.offline.run.jobs import open_job, rerank_file
 
-    with open_job(inputs) as job:
-        summary, marked = rerank_file(job, output, workers, verbatim, details)
+    if contracts:
+        summary, marked = rerank_paced(inputs, contracts, output, verbatim, details)
+    else:
+        with open_job(inputs) as job:
+            summary, marked = rerank_file(job, output, workers, verbatim, details)
     if marked:
         say(f"Cells that a spreadsheet would run as formulas got a leading ' ({marked:,} of them); see --verbatim.")
     if _sum_up(summary):

@@ -10,6 +10,8 @@ from fairslate.domain.groups import Groups
 
 Boosts = Mapping[str, float]
 
+LEAVE_OUT = -1e300  # the lowest boost, which leaves a group out of the list as `exclude` does
+
 
 def boost_of_each(groups: Groups, boosts: Boosts) -> NDArray[np.float64]:
     """Plain values are added a column at a time, as there may be hundreds. A penalty reaches what a cap would."""

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from fairslate.domain.periods import Period, calendar_period, instant_of, zone_named
+from fairslate.domain.periods import Period, calendar_period, exact_instant, zone_named
 from fairslate.domain.rules import Alpha
 from fairslate.domain.schema import Name, Names, Schema
 
@@ -23,7 +23,7 @@ _FIELDS_OF_TYPE = {
 
 
 def _checked_instant(text: str) -> str:
-    instant_of(text)
+    exact_instant(text)
     return text
 
 
@@ -100,7 +100,9 @@ class Contract(Schema):
 
     @cached_property
     def life(self) -> Period:
-        return Period(instant_of(self.start) if self.start else 0.0, instant_of(self.end) if self.end else math.inf)
+        return Period(
+            exact_instant(self.start) if self.start else 0.0, exact_instant(self.end) if self.end else math.inf
+        )
 
     @property
     def floor(self) -> float | None:

@@ -132,7 +132,10 @@ class Groups:
         known = self._members if inside else self._outsiders
         if name not in known:
             definition = self.definitions.get(name)
-            if definition is None:
+            if definition is None and self.lookup.is_an_id(name):
+                members = self.with_ids([name.partition("=")[2]])
+                known[name] = members if inside else self._rest(members, told_by_item=True)
+            elif definition is None:
                 attribute, values = self.lookup.group(name)
                 column = self.table.attributes.get(attribute) if attribute is not None else self.table.labels
                 column = column or Column.blank(len(self.table))

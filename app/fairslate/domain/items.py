@@ -16,6 +16,7 @@ Scalar = str | int | float | bool
 Value = Scalar | tuple[Scalar, ...] | None
 
 NO_ROW = -1
+ID = "id"  # in place of an attribute, where items have none of this name
 
 
 class Item(msgspec.Struct, kw_only=True, gc=False, forbid_unknown_fields=True, omit_defaults=True):

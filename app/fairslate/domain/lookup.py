@@ -5,7 +5,7 @@ from functools import cached_property
 
 from fairslate.domain.columns import Column
 from fairslate.domain.errors import InvalidRequestError, quoted
-from fairslate.domain.items import ItemTable
+from fairslate.domain.items import ID, ItemTable
 from fairslate.domain.spelling import KnownNames
 from fairslate.domain.values import without_spare_zeros
 
@@ -35,6 +35,12 @@ class Lookup:
             self._refuse_near_label(name)
         self.unmatched[name] = None
         return (attribute, ()) if equals and self.columns(attribute) else (None, ())
+
+    def is_an_id(self, name: str) -> bool:
+        """`id=7` is the item 7, unless an attribute or a label gives the name a meaning."""
+        if not name.startswith(f"{ID}=") or self.columns(ID):
+            return False
+        return not any(name in table.labels.holders for table in self._tables)
 
     def values(self, attribute: str, value: str) -> Sequence[str]:
         """The forms in which items have this value."""

@@ -31,7 +31,7 @@ def zone_named(name: str | None) -> tzinfo:
         raise InvalidRequestError(f"{quoted(name)} is no known time zone; use a name such as 'Europe/Paris'") from None
 
 
-def instant_of(text: str) -> float:
+def exact_instant(text: str) -> float:
     """Read an ISO 8601 instant, which must say its offset from UTC."""
     try:
         moment = datetime.fromisoformat(text)

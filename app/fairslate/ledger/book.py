@@ -68,7 +68,9 @@ class Book:
         self.terms = {signed.name: Term(signed, signed.contract.period_at(now), at) for at, signed in enumerate(live)}
         self.size = 0
         self.term_records = _term_records(list(self.terms.values()), now)
-        self.turns_at = min((edge for term in self.terms.values() for edge in term.period if edge > now), default=math.inf)
+        self.turns_at = min(
+            (edge for term in self.terms.values() for edge in term.period if edge > now), default=math.inf
+        )
         self._accounts, self._histograms = new_accounts(0), np.zeros((2, 0, BINS), np.float32)
         self.room = np.zeros(0)
         self.groups: list[str] = []
@@ -82,7 +84,9 @@ class Book:
                 by_policy[policy].append(term.number)
                 self._watch_for(term, policy, now)
         self.terms_of: Mapping[str, Numbers] = {policy: np.array(terms) for policy, terms in by_policy.items()}
-        self.terms_sharing: Mapping[frozenset[str], Numbers] = {key: np.array(terms) for key, terms in by_policies.items()}
+        self.terms_sharing: Mapping[frozenset[str], Numbers] = {
+            key: np.array(terms) for key, terms in by_policies.items()
+        }
         self._grow(before.size if before else 0)
         for term in self.terms.values():
             for name, (group, rival) in term.signed.contract.named_accounts.items():
@@ -110,7 +114,11 @@ class Book:
             if self.size >= MOST_ACCOUNTS:
                 term.is_overfull = True
             else:
-                self._add(term, group, (division.inside, group) if division.inside else group, None)
+                value = group.removeprefix(division.group(""))
+                self._add(term, group, division.key(value), None)
+                for policy in term.signed.contract.policies or ():
+                    if all(group in taker.accounts for taker in self.takers.get((policy, division), ())):
+                        self.watches[policy].note_welcomed(division, value)
         return term.accounts.get(group)
 
     def statement(self, term: Term) -> Statement:
@@ -131,10 +139,10 @@ class Book:
         if term.signed.contract.max is not None and watch.room is None:
             watch.room = self.room
             self._capped.append(watch)
-        if division := term.division:
+        # Who is inside a group may change before the start.
+        if (division := term.division) and (term.period.start <= now or not division.inside):
             watch.take_all(division)
-            if term.period.start <= now or not division.inside:  # who is inside a group may change before the start
-                self.takers[policy, division].append(term)
+            self.takers[policy, division].append(term)
 
     def _add(self, term: Term, name: str, key: Key, rival: str | None) -> None:
         contract, number = term.signed.contract, self.size
@@ -200,7 +208,9 @@ def empty_statement(signed: Signed, period: Period, now: float, seen: Iterable[s
     """With the accounts that the contract names, or with those among the groups `seen` that are due one."""
     by = signed.contract.divided_by
     groups = [group for group in seen if group.startswith(f"{by}=")] if by else list(signed.contract.named_accounts)
-    return Statement(signed, period, _term_records([Term(signed, period, 0)], now)[0], groups, new_accounts(len(groups)))
+    return Statement(
+        signed, period, _term_records([Term(signed, period, 0)], now)[0], groups, new_accounts(len(groups))
+    )
 
 
 def _term_records(terms: list[Term], now: float) -> Records:

@@ -115,8 +115,8 @@ def stored_statements(wanted: Sequence[tuple[Signed, Period]], stored: Totals, n
         statement = empty_statement(signed, period, now, rows[at])
         statement.term["lists"], statement.term["exposure"] = sums.get(at, (0, 0))
         nothing = [0] * len(TOTALS) + [None] * len(OUTLOOK)
-        values = np.array([rows[at].get(group, nothing) for group in statement.groups], np.float64)
-        for name, column in zip((*TOTALS, *OUTLOOK), values.T, strict=False):
+        table = np.array([rows[at].get(group, nothing) for group in statement.groups], np.float64)
+        for name, column in zip((*TOTALS, *OUTLOOK), table.T, strict=False):
             statement.accounts[name] = 0 if name == "boost" else column
         statements.append(statement)
     return statements

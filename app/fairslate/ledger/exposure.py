@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from fairslate.catalog.store.bulk import stored_key, stored_text
 from fairslate.catalog.store.deliveries import SpanRows
 from fairslate.catalog.store.spans import ALL_LISTS, FINEST_SPAN
-from fairslate.ledger.entry import Entry
+from fairslate.ledger.posting import Posting
 
 MOST_VALUES_WAITING = 1_000_000  # about 200 MB
 UNNAMED = '"'  # the key, which no text has, of the values past that
@@ -28,15 +28,15 @@ class WaitingExposure:
         self._spans: dict[tuple[str, int, int, str], _Span] = {}
         self._values = 0
 
-    def add(self, entry: Entry, now: float) -> None:
-        start, exposure = int(now) // FINEST_SPAN * FINEST_SPAN, math.fsum(entry.weights)
-        for attribute, cells in ((ALL_LISTS, []), *entry.reported.items()):
-            key = entry.policy, start, entry.version, attribute
+    def add(self, posting: Posting, now: float) -> None:
+        start, exposure = int(now) // FINEST_SPAN * FINEST_SPAN, math.fsum(posting.weights)
+        for attribute, cells in ((ALL_LISTS, []), *posting.reported.items()):
+            key = posting.policy, start, posting.version, attribute
             span = self._spans.get(key) or self._spans.setdefault(key, _Span())
             span.lists += 1
             span.exposure += exposure
             values, before, is_full = span.values, len(span.values), self._values >= MOST_VALUES_WAITING
-            for cell, weight in zip(cells, entry.weights, strict=False):
+            for cell, weight in zip(cells, posting.weights, strict=False):
                 for value in cell:
                     kept = None if is_full and value not in values else value
                     values[kept] = values.get(kept, 0) + (1 + weight * 1j)

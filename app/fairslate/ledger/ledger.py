@@ -15,10 +15,10 @@ from fairslate.domain.errors import NotFoundError, listing, quoted
 from fairslate.domain.periods import Period
 from fairslate.ledger import exchange
 from fairslate.ledger.book import Book, Signed, Statement
-from fairslate.ledger.entry import Entry
 from fairslate.ledger.exposure import WaitingExposure
 from fairslate.ledger.outbox import Outbox
-from fairslate.ledger.pacer import Pacer
+from fairslate.ledger.pacer import BookPacer
+from fairslate.ledger.posting import Posting
 from fairslate.ledger.watch import Watch
 
 _SETTLING_SECONDS = 1.6  # after a period's end, by when every worker has written its last totals
@@ -49,7 +49,7 @@ class Ledger:
         self.catalog = catalog
         self.lock = threading.RLock()
         self.outbox = Outbox(catalog.database, data_dir / "unsent")
-        self.pacer = Pacer(self._close_book)
+        self.pacer = BookPacer(self._close_book)
         self.exposure = WaitingExposure()
         self.contracts: dict[str, Signed] = {}
         self.has_read_store = False
@@ -61,7 +61,7 @@ class Ledger:
     def watch(self, policy: str | None) -> Watch | None:
         return self.book().watches.get(policy or "")
 
-    def note(self, entry: Entry) -> None:
+    def note(self, posting: Posting) -> None:
         """A list counts only when it is committed."""
 
     def copy(self) -> bytes:
@@ -69,18 +69,18 @@ class Ledger:
         with self.lock:
             return pickle.dumps(self.book().watches)
 
-    def commit(self, entries: Sequence[Entry]) -> None:
+    def commit(self, postings: Sequence[Posting]) -> None:
         """Raises `CapReachedError`, and counts nothing, if these lists must not be sent."""
         with self.lock:
             now = time.time()
             book = self.book(now)
-            self.pacer.enter(entries, now)
-            for entry in entries:
-                self.exposure.add(entry, now)
-                if entry.sample and self._learning.remains():
+            self.pacer.enter(postings, now)
+            for posting in postings:
+                self.exposure.add(posting, now)
+                if posting.lesson and self._learning.remains():
                     with self._learning.spending():
-                        self.pacer.learn(entry)
-            if watch := book.watches.get(entries[-1].policy):
+                        self.pacer.learn(posting)
+            if watch := book.watches.get(postings[-1].policy):
                 watch.samples_wanted = _SAMPLES_A_REQUEST * self._learning.remains()
                 self.reprice(now)
 
@@ -119,7 +119,9 @@ class Ledger:
         if others := {at: pair for at, pair in enumerate(wanted) if at not in found}:
             ended = max((period.end for _, period in others.values() if period.end <= now), default=0.0)
             time.sleep(max(ended + _SETTLING_SECONDS - now, 0))  # or a kept contract might be called missed
-            stored = deliveries.totals(self.catalog.database, [(*exchange.period_key(*pair), 0) for pair in others.values()])
+            stored = deliveries.totals(
+                self.catalog.database, [(*exchange.period_key(*pair), 0) for pair in others.values()]
+            )
             found.update(zip(others, exchange.stored_statements(list(others.values()), stored, now), strict=True))
         return [found[at] for at in range(len(wanted))]
 
@@ -157,6 +159,6 @@ class Copy:
     def watch(self, policy: str | None) -> Watch | None:
         return self._watches.get(policy or "")
 
-    def note(self, entry: Entry) -> None:
-        if watch := self._watches.get(entry.policy):
-            watch.take_room(entry.keys)
+    def note(self, posting: Posting) -> None:
+        if watch := self._watches.get(posting.policy):
+            watch.take_room(posting.keys)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -11,6 +11,7 @@ from fairslate.domain.columns import Cell, Column, Mask, Positions
 from fairslate.domain.errors import InvalidRequestError
 from fairslate.domain.groups import Groups
 from fairslate.domain.items import ID, ItemId
+from fairslate.domain.values import without_spare_zeros
 from fairslate.ledger.arrays import NONE, Floats, Numbers
 
 _LOOK_CLOSER = -1  # for a cell with several values, or with one that may need an account
@@ -59,11 +60,12 @@ class Members(NamedTuple):
 
 
 class Newcomer(NamedTuple):
-    """A candidate with a value that is due an account and has none."""
+    """A candidate with a value that is due an account in some contract and has none there."""
 
     place: int
     division: Division
     value: str
+    is_member: bool  # of a subject already, for another contract
 
 
 class Finder:
@@ -73,6 +75,7 @@ class Finder:
         self.division = division
         self.takes_all = False
         self.subjects: dict[Cell, int] = {(): NONE}
+        self.welcomed: dict[Cell, int] = {(): NONE}  # those that have all the accounts that they are due
         self._stored: tuple[Column, Numbers] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -84,7 +87,9 @@ class Finder:
         if (coded := page.coded(attribute)) is not None:
             column, codes = coded[0], coded[1] if among is None else coded[1][among]
         elif attribute == ID:
-            column = Column.of([str(page.ids[at]) for at in (range(len(page.ids)) if among is None else among.tolist())])
+            column = Column.of(
+                [str(page.ids[at]) for at in (range(len(page.ids)) if among is None else among.tolist())]
+            )
             codes = column.codes
         else:
             return None
@@ -107,26 +112,40 @@ class Finder:
         """The subject of each cell. A collection's column comes again and again, so its answer is kept."""
         if (stored := self._stored) and stored[0] is column:
             return stored[1]
-        cells, unknown = column.cells, _LOOK_CLOSER if self.takes_all else NONE
-        by_code = np.fromiter(map(self.subjects.get, cells, repeat(unknown)), np.int64, len(cells))
+        cells = column.cells
+        known, unknown = (self.welcomed, _LOOK_CLOSER) if self.takes_all else (self.subjects, NONE)
+        by_code = np.fromiter(map(known.get, cells, repeat(unknown)), np.int64, len(cells))
         if not self.takes_all and max(map(len, cells)) > 1:
             by_code[[code for code, cell in enumerate(cells) if len(cell) > 1]] = _LOOK_CLOSER
+        if not self.takes_all and "." in "".join(chain.from_iterable(cells)):
+            for number, forms in column.with_spare_zeros().items():  # `stock=0` also finds `0.00`
+                for form in forms if (number,) in self.subjects else ():
+                    by_code[column.holders[form]] = _LOOK_CLOSER
         if is_stored:
             self._stored = column, by_code
         return by_code
 
     def _look_closer(
-        self, cells: list[tuple[int, int]], column: Column, by_code: Numbers, among: Numbers | None, newcomers: list[Newcomer]
+        self,
+        cells: list[tuple[int, int]],
+        column: Column,
+        by_code: Numbers,
+        among: Numbers | None,
+        newcomers: list[Newcomer],
     ) -> Numbers:
         pairs = []
         for at, code in cells:
             for value in (cell := column.cells[code]):
-                if subject := self.subjects.get((value,)):
+                subject = self.subjects.get((value,))
+                if subject is None and not self.takes_all:
+                    subject = self.subjects.get((without_spare_zeros(value),))
+                if subject:
                     pairs.append((at, subject))
-                    if len(cell) == 1:
-                        by_code[code] = subject
-                elif self.takes_all:
-                    newcomers.append(Newcomer(at if among is None else int(among[at]), self.division, value))
+                if self.takes_all and (value,) not in self.welcomed:
+                    place = at if among is None else int(among[at])
+                    newcomers.append(Newcomer(place, self.division, value, is_member=bool(subject)))
+                elif subject and len(cell) == 1:
+                    by_code[code] = subject
         return np.array(pairs, np.int64).reshape(-1, 2)
 
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from fairslate.domain.errors import OverloadedError
 from fairslate.ledger.book import Book, Signed
-from fairslate.ledger.entry import Entry
 from fairslate.ledger.kernels.counting import add_up_boosts, count
 from fairslate.ledger.kernels.learning import learn
 from fairslate.ledger.kernels.pricing import price
 from fairslate.ledger.members import Key
+from fairslate.ledger.posting import Posting
 from fairslate.ledger.traffic import Traffic
 
 _EARLY = np.array([[0.0], [0.007], [0.04]])  # of the period: its end, what is aimed at, and what is safe for a count
@@ -38,7 +38,7 @@ class _Unsettled:
     weights: list[float] = field(default_factory=list)
 
 
-class Pacer:
+class BookPacer:
     """`on_close` gets each book, settled, before the next takes its place."""
 
     def __init__(self, on_close: Callable[[Book], None]) -> None:
@@ -62,44 +62,46 @@ class Pacer:
         if now >= self.book.turns_at:
             self.sign(self._contracts, now)
 
-    def enter(self, entries: Sequence[Entry], now: float) -> None:
+    def enter(self, postings: Sequence[Posting], now: float) -> None:
         """Count all of these lists, or none if they would pass a cap."""
         book, overfull, size = self.book, [], self.book.size
-        for entry in entries:
-            for division, value in entry.newcomers:
-                book.welcome(entry.policy, division, value)
-            if watch := book.watches.get(entry.policy):
-                overfull += watch.take_room(entry.keys)
+        for posting in postings:
+            for division, value in posting.newcomers:
+                book.welcome(posting.policy, division, value)
+            if watch := book.watches.get(posting.policy):
+                overfull += watch.take_room(posting.keys)
         if overfull:
             # Closing the account for a moment lets a long batch through, where short requests would always beat it.
             self._contested |= {account: now + _CONTEST_SECONDS for account in overfull if account < size}
             self.settle(now)
             raise CapReachedError("a contract's cap on impressions was reached while this request was at work")
-        for entry in entries:
-            if entry.policy in book.watches:
-                unsettled = self._unsettled[entry.policy]
+        for posting in postings:
+            if posting.policy in book.watches:
+                unsettled = self._unsettled[posting.policy]
                 unsettled.lists += 1
-                unsettled.length += len(entry.weights)
-                unsettled.exposure += math.fsum(entry.weights)
-                unsettled.keys += entry.keys
-                unsettled.weights += entry.key_weights
+                unsettled.length += len(posting.weights)
+                unsettled.exposure += math.fsum(posting.weights)
+                unsettled.keys += posting.keys
+                unsettled.weights += posting.key_weights
 
-    def learn(self, entry: Entry) -> None:
-        """From the sample of a list that has been entered."""
-        book, sample = self.book, entry.sample
-        if sample is None or (watch := book.watches.get(entry.policy)) is None:
+    def learn(self, posting: Posting) -> None:
+        """From the lesson of a list that has been entered."""
+        book, lesson = self.book, posting.lesson
+        if lesson is None or (watch := book.watches.get(posting.policy)) is None:
             return
-        subjects, weights = watch.subjects_of(sample.keys), np.array(entry.weights)
+        subjects, weights = watch.subjects_of(lesson.keys), np.array(posting.weights)
         accounts = book.term_records, book.accounts, watch.first_links, watch.links, book.histograms
-        learn(*accounts, sample.boosted, sample.span, sample.places, subjects, sample.listed, weights)
-        self._unsettled[entry.policy].samples += 1
+        learn(*accounts, lesson.boosted, lesson.span, lesson.places, subjects, lesson.listed, weights)
+        self._unsettled[posting.policy].samples += 1
 
     def settle(self, now: float) -> None:
         """Bring the book's totals up to date."""
         book, terms = self.book, self.book.term_records
         for policy, new in self._unsettled.items():
             watch, own = book.watches[policy], book.terms_of[policy]
-            count(terms, book.accounts, watch.first_links, watch.links, watch.subjects_of(new.keys), np.array(new.weights))
+            count(
+                terms, book.accounts, watch.first_links, watch.links, watch.subjects_of(new.keys), np.array(new.weights)
+            )
             terms["new_lists"][own] += new.lists
             terms["new_samples"][own] += new.samples
             if new.exposure:

@@ -1,4 +1,4 @@
-"""The pacer on a caller's clock, with no store: for files and for Python. The same lists always give the same boosts."""
+"""The pacer on a caller's clock, with no store: for files and for Python. The same lists give the same boosts."""
 
 import math
 from collections.abc import Mapping
@@ -7,8 +7,8 @@ from fairslate.domain.contracts import Contract
 from fairslate.domain.errors import InvalidRequestError
 from fairslate.domain.periods import instant_text
 from fairslate.ledger.book import Book, Signed, Statement, empty_statement
-from fairslate.ledger.entry import Entry
-from fairslate.ledger.pacer import Pacer
+from fairslate.ledger.pacer import BookPacer
+from fairslate.ledger.posting import Posting
 from fairslate.ledger.watch import Watch
 
 POLICY = ""  # every list counts for every contract
@@ -18,8 +18,10 @@ _ACCOUNTS_A_LIST = 500  # so many are priced after a list, on average
 
 class Replay:
     def __init__(self, contracts: Mapping[str, Contract]) -> None:
-        self.contracts = [Signed(name, each.model_copy(update={"policies": [POLICY]})) for name, each in contracts.items()]
-        self.pacer = Pacer(self._close_book)
+        self.contracts = [
+            Signed(name, each.model_copy(update={"policies": [POLICY]})) for name, each in contracts.items()
+        ]
+        self.pacer = BookPacer(self._close_book)
         self.now = -math.inf
         self._finished: list[Statement] = []
         self._unpriced = 0
@@ -38,11 +40,11 @@ class Replay:
             watch.samples_wanted = 1
         return watch
 
-    def note(self, entry: Entry) -> None:
+    def note(self, posting: Posting) -> None:
         """Raises `CapReachedError` if the list must be planned again."""
-        entry = entry._replace(policy=POLICY)
-        self.pacer.enter([entry], self.now)
-        self.pacer.learn(entry)
+        posting = posting._replace(policy=POLICY)
+        self.pacer.enter([posting], self.now)
+        self.pacer.learn(posting)
         self._unpriced += 1
         if self._unpriced * _ACCOUNTS_A_LIST >= self.pacer.book.size:
             self.pacer.reprice(self.now)
@@ -59,7 +61,8 @@ class Replay:
         return [
             statement
             for signed in self.contracts
-            for statement in found[signed.name] or [empty_statement(signed, signed.contract.period_at(self.now), self.now)]
+            for statement in found[signed.name]
+            or [empty_statement(signed, signed.contract.period_at(self.now), self.now)]
         ]
 
     def _close_book(self, book: Book) -> None:

@@ -12,9 +12,9 @@ from fairslate.catalog.store import deliveries, spans
 from fairslate.catalog.store.bulk import stored_text, text_of_key
 from fairslate.catalog.store.database import Database
 from fairslate.catalog.store.spans import Span
-from fairslate.domain.spreadsheets import as_plain_text
 from fairslate.domain.errors import LimitExceededError
 from fairslate.domain.periods import CalendarUnit, calendar_period, instant_text, zone_named
+from fairslate.domain.spreadsheets import as_plain_text
 from fairslate.ledger.book import Statement
 from fairslate.ledger.exchange import MOST_MARKED, Mark, period_key
 from fairslate.ledger.exposure import UNNAMED
@@ -72,12 +72,16 @@ def _intervals(stored: Sequence[Span], query: ExposureQuery) -> Iterator[Span]:
     current, last_end = None, 0
     for span in stored:
         if current and span.start < current.end:
-            current = Span(current.start, max(current.end, span.end), current.lists + span.lists, current.exposure + span.exposure)
+            current = Span(
+                current.start, max(current.end, span.end), current.lists + span.lists, current.exposure + span.exposure
+            )
             continue
         if current:
             yield current
             last_end = current.end
-        start, end = calendar_period(span.start, query.interval, query.zone) if query.interval else (span.start, query.end)
+        start, end = (
+            calendar_period(span.start, query.interval, query.zone) if query.interval else (span.start, query.end)
+        )
         start = max(start, last_end, min(span.start, query.start))
         end = min(end, query.end if query.interval else stored[-1].end)
         current = Span(int(start), int(max(end, span.end)), span.lists, span.exposure)
@@ -103,7 +107,12 @@ def progress(statement: Statement, marks: list[Mark], now: float, groups: Collec
     contract, (start, end), term = statement.signed.contract, statement.period, statement.term
     totals = dict(zip(statement.groups, statement.accounts[list(deliveries.TOTALS)].tolist(), strict=True))
     marked = [group for group in sorted(totals)[:MOST_MARKED] if not groups or group in groups]
-    last = Mark(min(now, end), float(term["lists"]), float(term["exposure"]), {stored_text(group): totals[group] for group in marked})
+    last = Mark(
+        min(now, end),
+        float(term["lists"]),
+        float(term["exposure"]),
+        {stored_text(group): totals[group] for group in marked},
+    )
     marks = [Mark(start, 0, 0, {}), *(mark for mark in marks if start < mark.at < last.at), last] if last.lists else []
 
     def account(group: str) -> AccountProgress:

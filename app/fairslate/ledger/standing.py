@@ -29,7 +29,11 @@ class Standing(NamedTuple):
 
 def standing(statement: Statement, now: float) -> Standing:
     term, accounts, (start, end) = statement.term, statement.accounts, statement.period
-    amount = accounts["impressions"] if term["is_count"] else accounts["exposure"] - term["ratio"] * accounts["rival_exposure"]
+    amount = (
+        accounts["impressions"]
+        if term["is_count"]
+        else accounts["exposure"] - term["ratio"] * accounts["rival_exposure"]
+    )
     ahead = term["lists_ahead"] if now < end else 0.0
     scale = 1.0 if term["is_count"] else term["exposure"] + ahead * term["list_exposure"]
     floor, cap = np.nan_to_num(term["floor"] * scale, nan=-np.inf), np.nan_to_num(term["cap"] * scale, nan=np.inf)
@@ -62,7 +66,9 @@ def _in_own_unit(statement: Statement, amount: Floats, projected: Floats, scale:
     with np.errstate(divide="ignore", invalid="ignore"):
         if statement.signed.contract.protected:
             rival = accounts["rival_exposure"]
-            return accounts["exposure"] / rival, np.maximum(term["ratio"] + projected / (rival * scale / term["exposure"]), 0)
+            return accounts["exposure"] / rival, np.maximum(
+                term["ratio"] + projected / (rival * scale / term["exposure"]), 0
+            )
         if term["is_count"]:
             return amount, projected
         return amount / (term["exposure"] or 1.0), projected / scale
@@ -75,7 +81,7 @@ def describe(statement: Statement, now: float, limit: int | None = None, offset:
     order = sorted(range(len(statuses)), key=statement.groups.__getitem__)
     order.sort(key=statuses.__getitem__)
     zone, counts = zone_named(contract.time_zone), Counter(statuses)
-    described = {
+    described: dict[str, Any] = {
         "period": {"start": instant_text(start, zone), "end": instant_text(end, zone)},
         "status": STATUSES[min(counts, default=SCHEDULED if now < start else ON_TRACK if now < end else KEPT)],
         "statuses": {STATUSES[status]: counts[status] for status in sorted(counts)},

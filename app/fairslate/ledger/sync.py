@@ -85,7 +85,9 @@ class Sync:
                 self._tidy()
         except Exception as error:  # Whatever went wrong, the totals must go on being sent.
             if not self._is_failing:
-                _log.warning("the ledger's totals wait in memory: %s", error, exc_info=not isinstance(error, FairslateError))
+                _log.warning(
+                    "the ledger's totals wait in memory: %s", error, exc_info=not isinstance(error, FairslateError)
+                )
             self._is_failing = True
         else:
             self._is_failing = False
@@ -105,12 +107,17 @@ class Sync:
     def _read(self, book: Book, sealed: int) -> None:
         ledger, terms = self._ledger, book.term_records
         unread = terms["is_unread"].copy()
-        wanted = [(*exchange.period_key(term.signed, term.period), 0 if unread[term.number] else self._change) for term in book.terms.values()]
+        wanted = [
+            (*exchange.period_key(term.signed, term.period), 0 if unread[term.number] else self._change)
+            for term in book.terms.values()
+        ]
         stored = deliveries.totals(self._database, wanted, None if unread.any() else self._change)
         pasts = {}
         for policies in book.terms_sharing.keys() - self._recalled:
             with self._database.reading() as connection:
-                pasts[policies] = spans.spans_between(connection, policies, spans.ALL_LISTS, None, time.time() - HISTORY, time.time())
+                pasts[policies] = spans.spans_between(
+                    connection, policies, spans.ALL_LISTS, None, time.time() - HISTORY, time.time()
+                )
         with ledger.lock:
             now = time.time()
             if ledger.book(now) is not book or ledger.outbox.sealed != sealed:
@@ -122,7 +129,9 @@ class Sync:
             terms["new_lists"] += elsewhere
             for policies, own in book.terms_sharing.items():
                 if policies in pasts:
-                    ledger.pacer.traffic[policies].recall([(span.start, min(span.end, now), span.lists) for span in pasts[policies]])
+                    ledger.pacer.traffic[policies].recall(
+                        [(span.start, min(span.end, now), span.lists) for span in pasts[policies]]
+                    )
                 if (lists := elsewhere[own].max()) > 0:
                     ledger.pacer.traffic[policies].add(now, lists)
             self._change, self._recalled, ledger.has_read_store = stored.change, set(book.terms_sharing), True
@@ -136,6 +145,8 @@ class Sync:
         self._ledger.outbox.send_what_was_set_aside()
         with deliveries.snapshot(self._database) as connection:
             deleted = deliveries.contracts_with_totals(connection)
-            deleted -= {stored_text(identity_of(name, first)) for name, _, first, _ in newest_versions(connection, "contract")}
+            deleted -= {
+                stored_text(identity_of(name, first)) for name, _, first, _ in newest_versions(connection, "contract")
+            }
         deliveries.tidy(self._database, deleted, time.time())
         self._tidy_at = time.monotonic() + TIDY_SECONDS

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairslate.domain.periods import DAY, HOUR, WEEK
 from fairslate.ledger.arrays import Floats
@@ -106,6 +108,6 @@ class Traffic:
         self._times, self._totals = self._points[:, : len(times)]
 
 
-def _around(week: Floats) -> Floats:
+def _around(week: NDArray[Any]) -> Floats:
     """For each hour, the sum of the 13 around it."""
     return np.convolve(np.tile(week, 3), np.ones(13), "same")[_HOURS_A_WEEK:-_HOURS_A_WEEK]

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from itertools import repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairslate.domain.items import ID
+from fairslate.domain.values import without_spare_zeros
 from fairslate.ledger.arrays import LINK, NONE, Floats, Numbers, with_room_for
 from fairslate.ledger.kernels.counting import rooms_of, take_room
 from fairslate.ledger.members import Division, Finder, Key, Members, Newcomer, Page, members_of
@@ -16,7 +17,7 @@ _NOBODY = Members(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
 class Steering(NamedTuple):
-    """`boosts` are by group name, and `added` is their sum for each candidate. `full` groups are to be left out."""
+    """`boosts` are by group name, and `added` may have their sum for each candidate. `full` groups are left out."""
 
     watch: "Watch"
     members: Members
@@ -43,6 +44,9 @@ class Watch:
 
     def take_all(self, division: Division) -> None:
         self._finder(division).takes_all = True
+
+    def note_welcomed(self, division: Division, value: str) -> None:
+        self._finder(division).welcomed[value,] = self.numbers[division.key(value)]
 
     def link(self, key: Key, account: int, is_rival: bool = False) -> None:
         """Let the subject's impressions count for the account."""
@@ -76,11 +80,15 @@ class Watch:
         for pair in steered[len(whole) :].tolist():  # a part of a group has no name, so its items are named
             name = f"{ID}={page.ids[places[pair]]}"
             boosts[name] = boosts.get(name, 0.0) + float(values[pair])
-        return Steering(self, members, newcomers, boosts, np.bincount(places, values, len(page.ids)), full)
+        # A penalty on a defined group may reach more than its members, which the plan must work out from the names.
+        is_plain = not page.groups.definitions or all(boosts.get(name, 0) >= 0 for name in page.groups.definitions)
+        added: Any = np.bincount(places, values, len(page.ids)) if is_plain else None
+        return Steering(self, members, newcomers, boosts, added, full)
 
     def _members(self, page: Page, newcomers: list[Newcomer]) -> tuple[Members, int]:
         """With the number of pairs, which come first, whose subjects are whole groups."""
-        whole, parts = [], []
+        whole: list[Members] = []
+        parts: list[Members] = []
         by_mask = [name for name in page.groups.definitions if name in self.numbers] + self._odd_names
         for division, finder in list(self._finders.items()):
             if (found := finder.find(page, newcomers)) is None:
@@ -131,9 +139,11 @@ class Watch:
         inside, name = ((), key) if isinstance(key, str) else key
         if not inside:
             self._finder(_LABELS).subjects[name,] = subject
-        attribute, equals, value = name.partition("=")
-        if equals:
-            self._finder(Division(attribute, inside)).subjects[value,] = subject
-            if value.endswith(".0") and not inside:  # it may stand for a whole number
+        for attribute in {name.partition("=")[0], *(each.attribute for each in self._finders if each.attribute)}:
+            if (value := name.removeprefix(f"{attribute}=")) == name:
+                continue
+            finder = self._finder(Division(attribute, inside))
+            finder.subjects[value,] = subject
+            if not finder.takes_all and without_spare_zeros(value) != value:  # it may stand for a shorter number
                 self._odd_names = [*self._odd_names, name]
         return subject

@@ -1,8 +1,9 @@
 """Each HTTP operation, described once for both clients."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, Unpack
 from urllib.parse import quote
 
 import msgspec
@@ -23,6 +24,7 @@ from fairslate.sdk.arguments import (
 
 if TYPE_CHECKING:
     from fairslate.wire.collections import CollectionResponse, CollectionsResponse, WriteResponse
+    from fairslate.wire.contracts import ExposureResponse, ProgressResponse, WantedResponse
     from fairslate.wire.policies import PoliciesResponse
     from fairslate.wire.prediction import PredictResponse
     from fairslate.wire.responses import AuditResponse, BatchResponse, FrontierResponse, RerankResponse
@@ -135,6 +137,58 @@ def list_policies() -> "Call[PoliciesResponse]":
 
 def delete_policy(name: str, *, if_version: int | None = None) -> Call[None]:
     return Call("DELETE", _path("policies", name), if_version=if_version)
+
+
+def put_contract(name: str, contract: Fields, *, if_version: int | None = None) -> Call[dict[str, Any]]:
+    """Store or change a contract, whose `start` and `end` may be datetimes with a time zone."""
+    return Call("PUT", _path("contracts", name), encode(contract), if_version=if_version)
+
+
+def get_contract(
+    name: str, *, at: datetime | str | None = None, limit: int | None = None, offset: int | None = None
+) -> Call[dict[str, Any]]:
+    """The contract and its accounts, the worst first, in the present period or that of `at`."""
+    return Call("GET", _path("contracts", name), params={"at": _instant(at), "limit": limit, "offset": offset})
+
+
+def get_progress(
+    name: str, *, at: datetime | str | None = None, groups: Sequence[str] | None = None
+) -> "Call[ProgressResponse]":
+    """A contract's delivery against its schedule, through a period."""
+    return Call("GET", f"{_path('contracts', name)}/progress", params={"at": _instant(at), "group": groups})
+
+
+def list_contracts(*, accounts: int | None = None) -> Call[dict[str, Any]]:
+    """Each contract, with so many of its worst accounts: 10 by default."""
+    return Call("GET", "/contracts", params={"accounts": accounts})
+
+
+def delete_contract(name: str, *, if_version: int | None = None) -> Call[None]:
+    return Call("DELETE", _path("contracts", name), if_version=if_version)
+
+
+def get_wanted(policy: str, *, limit: int | None = None) -> "Call[WantedResponse]":
+    """The groups of which a first stage should retrieve more, the neediest first."""
+    return Call("GET", f"{_path('policies', policy)}/wanted", params={"limit": limit})
+
+
+def report_exposure(
+    policy: str,
+    by: str,
+    *,
+    start: datetime | str | None = None,
+    end: datetime | str | None = None,
+    interval: Literal["hour", "day", "week", "month"] | None = None,
+    time_zone: str | None = None,
+    version: int | None = None,
+) -> "Call[ExposureResponse]":
+    """The impressions and exposure of each value of an attribute in the policy's `report_by`."""
+    when = {"from": _instant(start), "to": _instant(end), "interval": interval, "time_zone": time_zone}
+    return Call("GET", "/reports/exposure", params={"policy": policy, "by": by, "version": version, **when})
+
+
+def _instant(moment: datetime | str | None) -> str | None:
+    return moment.isoformat() if isinstance(moment, datetime) else moment
 
 
 def _upload(

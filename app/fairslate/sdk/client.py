@@ -72,6 +72,13 @@ class Client:
     get_policy = _blocking(calls.get_policy)
     list_policies = _blocking(calls.list_policies)
     delete_policy = _blocking(calls.delete_policy)
+    put_contract = _blocking(calls.put_contract)
+    get_contract = _blocking(calls.get_contract)
+    get_progress = _blocking(calls.get_progress)
+    list_contracts = _blocking(calls.list_contracts)
+    delete_contract = _blocking(calls.delete_contract)
+    get_wanted = _blocking(calls.get_wanted)
+    report_exposure = _blocking(calls.report_exposure)
 
     def close(self) -> None:
         self.http.close()
@@ -105,6 +112,13 @@ class AsyncClient:
     get_policy = _awaitable(calls.get_policy)
     list_policies = _awaitable(calls.list_policies)
     delete_policy = _awaitable(calls.delete_policy)
+    put_contract = _awaitable(calls.put_contract)
+    get_contract = _awaitable(calls.get_contract)
+    get_progress = _awaitable(calls.get_progress)
+    list_contracts = _awaitable(calls.list_contracts)
+    delete_contract = _awaitable(calls.delete_contract)
+    get_wanted = _awaitable(calls.get_wanted)
+    report_exposure = _awaitable(calls.report_exposure)
 
     async def aclose(self) -> None:
         await self.http.aclose()

@@ -89,8 +89,8 @@ def rerank(
     `candidates` are objects with `id`, `score`, `groups` and `attributes`, or the columns `ids`, `scores`, `groups`
     and `attributes`, which may be arrays.
     """
-    request = _request(candidates, fields, limits)
-    return finish(rerank_service.rerank(request, warm_runtime(limits), _snapshot(collection)))
+    request = request_of(candidates, fields, limits)
+    return finish(rerank_service.rerank(request, warm_runtime(limits), snapshot_of(collection)))
 
 
 def audit(
@@ -102,7 +102,7 @@ def audit(
 ) -> AuditResponse:
     """Report on the candidates in the order given, without solving."""
     request = decode_audit(encode_fields(fields, candidates=candidates), limits)
-    return finish(audit_service.audit(request, warm_runtime(limits), _snapshot(collection)))
+    return finish(audit_service.audit(request, warm_runtime(limits), snapshot_of(collection)))
 
 
 def frontier(
@@ -114,7 +114,7 @@ def frontier(
 ) -> FrontierResponse:
     """The utility kept and the shares reached at each alpha, for one list or for a sample of `requests`."""
     request = decode_frontier(encode_fields(fields, candidates=candidates), limits)
-    return finish(frontier_service.frontier(request, warm_runtime(limits), _snapshot(collection)))
+    return finish(frontier_service.frontier(request, warm_runtime(limits), snapshot_of(collection)))
 
 
 def predict_exposure(
@@ -126,7 +126,7 @@ def predict_exposure(
     request = decode_prediction(encode_fields(fields, query=query), limits)
     if collection is not None and request.documents is not None:
         raise InvalidRequestError("give either collection or documents, not both")
-    return finish(predict.predict_exposure(request, Runtime(limits), _snapshot(collection)))
+    return finish(predict.predict_exposure(request, Runtime(limits), snapshot_of(collection)))
 
 
 def rerank_frame(
@@ -148,11 +148,11 @@ def rerank_frame(
     from fairslate.offline.run import frames
 
     return frames.rerank_frame(
-        frame, decode_options(encode(policy), limits), columns or {}, details, _snapshot(collection), limits
+        frame, decode_options(encode(policy), limits), columns or {}, details, snapshot_of(collection), limits
     )
 
 
-def _request(candidates: CandidatesLike, fields: Fields, limits: Limits) -> RerankRequest:
+def request_of(candidates: CandidatesLike, fields: Fields, limits: Limits) -> RerankRequest:
     if isinstance(candidates, Mapping) and (columns := _from_arrays(candidates, limits)):
         return RerankRequest(decode_options(encode(fields), limits), columns)
     return decode_rerank(encode_fields(fields, candidates=candidates), limits)
@@ -177,7 +177,7 @@ def _from_arrays(columns: Fields, limits: Limits) -> Candidates | None:
     return Candidates(sent.ids, scores, sent.groups, sent.attributes, limits=limits)
 
 
-def _snapshot(collection: Index | None) -> "Collection | None":
+def snapshot_of(collection: Index | None) -> "Collection | None":
     if collection is not None and not isinstance(collection, Index):
         raise TypeError(f"collection must be a fairslate.Index, not {collection!r:.100}; a Client takes stored names")
     return None if collection is None else collection.snapshot

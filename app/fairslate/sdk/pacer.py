@@ -7,10 +7,12 @@ from datetime import datetime
 from typing import Any, Unpack
 
 from fairslate.domain.limits import Limits
-from fairslate.domain.periods import instant_of
+from fairslate.domain.periods import exact_instant
+from fairslate.domain.values import instant_of
 from fairslate.execution.work import finish
 from fairslate.ledger.replay import Replay
 from fairslate.ledger.standing import describe
+from fairslate.ledger.warm_up import warm_up
 from fairslate.sdk.arguments import CandidatesLike, Fields, RerankFields, encode
 from fairslate.sdk.local import DEFAULT_LIMITS, Index, request_of, snapshot_of
 from fairslate.service.replay import paced
@@ -24,6 +26,7 @@ class Pacer:
 
     def __init__(self, contracts: Mapping[str, Fields], *, limits: Limits = DEFAULT_LIMITS) -> None:
         self._replay, self._limits = Replay(decode_contracts(encode(contracts))), limits
+        warm_up()
         self._lock = threading.Lock()
 
     def rerank(
@@ -39,6 +42,6 @@ class Pacer:
     def contracts(self, at: datetime | str | None = None) -> dict[str, dict[str, Any]]:
         """How each stands in its latest period, as `GET /contracts/{name}` says: by default, at the last list."""
         with self._lock:
-            now = self._replay.now if at is None else instant_of(at if isinstance(at, str) else at.isoformat())
+            now = self._replay.now if at is None else exact_instant(at if isinstance(at, str) else at.isoformat())
             now = now if now > 0 else time.time()
             return {statement.signed.name: describe(statement, now) for statement in self._replay.statements()}

@@ -4,7 +4,6 @@ import heapq
 import math
 import time
 from collections.abc import Collection
-from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -12,7 +11,7 @@ import numpy as np
 
 from fairslate.domain.contracts import MOST_ACCOUNTS, Contract
 from fairslate.domain.errors import InvalidRequestError, NotFoundError, listing, quoted
-from fairslate.domain.periods import CalendarUnit, Period, instant_of, zone_named
+from fairslate.domain.periods import CalendarUnit, Period, exact_instant, zone_named
 from fairslate.domain.preconditions import ALWAYS, Precondition
 from fairslate.ledger import reports
 from fairslate.ledger.book import Signed, Statement
@@ -62,7 +61,9 @@ def present_periods(ledger: Ledger) -> list[tuple[Signed, Period]]:
 
 def get_progress(name: str, ledger: Ledger, at: str | None = None, groups: Collection[str] = ()) -> ProgressResponse:
     statement = _statement(name, ledger, at)
-    return reports.progress(statement, reports.stored_marks(ledger.catalog.database, statement), time.time(), set(groups))
+    return reports.progress(
+        statement, reports.stored_marks(ledger.catalog.database, statement), time.time(), set(groups)
+    )
 
 
 def wanted(policy: str, runtime: Runtime, ledger: Ledger, limit: int) -> WantedResponse:
@@ -72,7 +73,9 @@ def wanted(policy: str, runtime: Runtime, ledger: Ledger, limit: int) -> WantedR
     floors = [
         (signed, period)
         for signed, period in present_periods(ledger)
-        if policy in (signed.contract.policies or ()) and signed.contract.floor is not None and period.start <= now < period.end
+        if policy in (signed.contract.policies or ())
+        and signed.contract.floor is not None
+        and period.start <= now < period.end
     ]
     for statement in ledger.statements(floors):
         stands, contract = standing(statement, now), statement.signed.contract
@@ -100,11 +103,13 @@ def exposure_query(
     time_zone: str | None,
     version: int | None,
 ) -> reports.ExposureQuery:
-    start = 0 if between[0] is None else instant_of(between[0])
-    end = _END_OF_TIME if between[1] is None else instant_of(between[1])
+    start = 0 if between[0] is None else exact_instant(between[0])
+    end = _END_OF_TIME if between[1] is None else exact_instant(between[1])
     if end <= start:
         raise InvalidRequestError(f"to: {between[1]} is not after the start, {between[0]}")
-    return reports.ExposureQuery(policy, by, math.floor(start), math.ceil(end), interval, zone_named(time_zone), version)
+    return reports.ExposureQuery(
+        policy, by, math.floor(start), math.ceil(end), interval, zone_named(time_zone), version
+    )
 
 
 def exposure_report(query: reports.ExposureQuery, runtime: Runtime) -> ExposureResponse:
@@ -125,7 +130,7 @@ def exposure_report(query: reports.ExposureQuery, runtime: Runtime) -> ExposureR
 
 def _statement(name: str, ledger: Ledger, at: str | None) -> Statement:
     signed = ledger.signed(name)
-    return ledger.statements([(signed, signed.contract.period_at(time.time() if at is None else instant_of(at)))])[0]
+    return ledger.statements([(signed, signed.contract.period_at(time.time() if at is None else exact_instant(at)))])[0]
 
 
 def _described(statement: Statement, limit: int | None, offset: int = 0) -> dict[str, Any]:

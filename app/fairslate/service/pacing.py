@@ -1,4 +1,4 @@
-"""The contracts' part in one list: the boosts that they add to its plan, and the entry that it leaves for them."""
+"""The contracts' part in one list: the boosts that they add to its plan, and the posting that it leaves for them."""
 
 from typing import TYPE_CHECKING, Protocol
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from fairslate.domain.boosts import LEAVE_OUT
 from fairslate.domain.rules import Exclude
-from fairslate.ledger.entry import Entry, entry_for
+from fairslate.ledger.posting import Posting, posting_for
 from fairslate.ledger.watch import Steering, Watch
 from fairslate.service.plan import Plan
 from fairslate.wire.requests import RerankOptions
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Pacing(Protocol):
     def watch(self, policy: str | None) -> Watch | None: ...
 
-    def note(self, entry: Entry) -> None:
+    def note(self, posting: Posting) -> None:
         """Of a list that has been made, before the next one is."""
 
 
@@ -43,11 +43,11 @@ def steered(plan: Plan, asked: RerankOptions, pacing: Pacing | None) -> tuple[Pl
     return plan, steering, boosts
 
 
-def entry_of(plan: Plan, steering: Steering | None, response: "RerankResponse") -> Entry | None:
+def posting_of(plan: Plan, steering: Steering | None, response: "RerankResponse") -> Posting | None:
     """None for a list that does not count."""
     options = plan.options
     if options.dry_run or (options.policy is None and steering is None):
         return None
     listed = np.array([result["index"] for result in response["results"]], np.int64)
     report_by = plan.policy.report_by if plan.policy else ()
-    return entry_for(plan, listed, (options.policy or "", options.policy_version or 0), report_by, steering)
+    return posting_for(plan, listed, (options.policy or "", options.policy_version or 0), report_by, steering)

@@ -1,5 +1,6 @@
 """Storing and reading policies, and what a request may add to one."""
 
+import time
 from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ import msgspec
 from fairslate.domain.errors import InvalidRequestError, NotFoundError, quoted
 from fairslate.domain.groups import Groups
 from fairslate.domain.nesting import reached_from
+from fairslate.domain.periods import instant_text
 from fairslate.domain.preconditions import ALWAYS, Precondition
 from fairslate.service.runtime import Runtime
 from fairslate.wire.bodies import decode_policy, enforce_limits
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from fairslate.catalog.stored_policies import StoredPolicy
 
 _FIXED_BY_POLICY = ("position_bias", "collection")
+_STORED_AT = "stored_at"  # kept beside the fields since format 2
 _envelope = Envelope(PolicyResponse)
 
 
@@ -28,8 +31,8 @@ def put_policy(name: str, body: bytes, runtime: Runtime, precondition: Precondit
     """The policy is new when the answer's `version` is its `first_version`."""
     refuse_bulk(body, runtime.limits)
     fields = {field: value for field, value in _envelope.fields(body).items() if field in PolicyBody.model_fields}
-    stored = msgspec.json.encode(fields)
-    _refuse_slips(decode_policy(stored, runtime.limits), runtime)
+    _refuse_slips(decode_policy(msgspec.json.encode(fields), runtime.limits), runtime)
+    stored = msgspec.json.encode({_STORED_AT: instant_text(time.time()), **fields})
     return _describe(runtime.catalog_for("policy", name).policies.put(name, stored, precondition))
 
 
@@ -48,6 +51,10 @@ def list_policies(runtime: Runtime) -> PoliciesResponse:
             with suppress(NotFoundError):  # It has just been deleted.
                 listed.append({"name": name, "version": catalog.policy(name).version})
     return {"policies": listed}
+
+
+def stored_policy(name: str, runtime: Runtime) -> PolicyBody:
+    return _parsed(runtime.catalog_for("policy", name).policy(name).body)
 
 
 def with_policy(options: RerankOptions, runtime: Runtime) -> tuple[RerankOptions, PolicyBody | None]:
@@ -106,7 +113,9 @@ def _refuse_slips(policy: Policy, runtime: Runtime) -> None:
 
 @lru_cache(maxsize=1024)
 def _parsed(body: bytes) -> KeptPolicy:
-    return validated(KeptPolicy, msgspec.json.decode(body))
+    fields = msgspec.json.decode(body)
+    fields.pop(_STORED_AT, None)
+    return validated(KeptPolicy, fields)
 
 
 def _redefined(field: str, value: object, policy: str | None) -> InvalidRequestError:
@@ -116,5 +125,5 @@ def _redefined(field: str, value: object, policy: str | None) -> InvalidRequestE
 
 
 def _describe(policy: "StoredPolicy") -> dict[str, Any]:
-    fields = msgspec.json.decode(policy.body)
+    fields = {_STORED_AT: None, **msgspec.json.decode(policy.body)}
     return {"name": policy.name, "version": policy.version, "first_version": policy.first_version, **fields}

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from fairslate.catalog.collection import Collection
 
 
-def paced(replay: Replay, request: RerankRequest, runtime: Runtime, collection: "Collection | None") -> Work[RerankResponse]:
+def paced(
+    replay: Replay, request: RerankRequest, runtime: Runtime, collection: "Collection | None"
+) -> Work[RerankResponse]:
     runtime.pacing = replay
     with suppress(CapReachedError):  # by a value that was new, and now has its account
         return (yield from rerank(request, runtime, collection))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from fairslate.domain.errors import NoListError
 from fairslate.execution.work import Work
 from fairslate.service.explain import explain
+from fairslate.service.pacing import posting_of, steered
 from fairslate.service.resolve import resolve
 from fairslate.service.run import budget_for, run
 from fairslate.service.runtime import Runtime
@@ -23,6 +24,7 @@ def rerank(request: RerankRequest, runtime: Runtime, collection: "Collection | N
     started = time.perf_counter()
     plan = yield from resolve(request, runtime, collection)
     take_sample(request, plan, runtime.samples)
+    plan, steering, boosts = steered(plan, request.options, runtime.pacing)
     budget, policy = budget_for(plan, runtime), None if plan.options.dry_run else plan.options.policy
     try:
         checked = yield from run(plan, budget, started)
@@ -32,5 +34,10 @@ def rerank(request: RerankRequest, runtime: Runtime, collection: "Collection | N
     if plan.options.explain:
         yield from explain(plan, checked, budget)
         checked.response["took_ms"] = (time.perf_counter() - started) * 1e3
+    if steering:
+        checked.response["boosts"] = boosts
+    if runtime.pacing and (posting := posting_of(plan, steering, checked.response)):
+        runtime.pacing.note(posting)
+        runtime.postings.append(posting)
     runtime.served.append(served(plan, *checked))
     return checked.response

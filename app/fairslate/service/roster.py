@@ -64,7 +64,9 @@ class Roster:
                 policy = stored_policy(name, self._runtime)
                 if collection := _collection_of(policy, self._runtime):
                     state = policy, collection.version, [(term.signed, term.period) for term in terms]
-                    if seen[name, division] != state and self._open(book, name, division, _values(division, policy, collection)):
+                    if seen[name, division] != state and self._open(
+                        book, name, division, _values(division, policy, collection)
+                    ):
                         seen[name, division] = state
         self._seen = seen
 

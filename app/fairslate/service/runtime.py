@@ -14,6 +14,8 @@ from fairslate.solver import probe, search
 if TYPE_CHECKING:
     from fairslate.catalog.catalog import Catalog
     from fairslate.catalog.collection import Collection
+    from fairslate.ledger.posting import Posting
+    from fairslate.service.pacing import Pacing
     from fairslate.service.samples import Sample
     from fairslate.service.served import Served
 
@@ -25,11 +27,13 @@ class Runtime:
     limits: Limits = field(default_factory=Limits)
     catalog: "Catalog | None" = None
     pool: Pool | None = None  # None runs CP-SAT and long searches in this process
+    pacing: "Pacing | None" = None  # None neither steers nor counts
     arrived: float = field(default_factory=time.monotonic)  # `timeout_ms` counts from here
     lifetime: Deadline = field(default_factory=Deadline)  # any thread may cancel it, which stops the work
     expires: float = field(default=math.inf, init=False)  # when the latest deadline runs out
     served: "list[Served]" = field(default_factory=list, init=False)  # for whoever sends the answer to commit
     samples: "list[Sample]" = field(default_factory=list, init=False)  # likewise
+    postings: "list[Posting]" = field(default_factory=list, init=False)  # likewise, before it is sent
 
     def deadline(self, timeout_ms: float) -> Deadline:
         """The first counts from the arrival; later ones, as in a batch, from now."""

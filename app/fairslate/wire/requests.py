@@ -57,6 +57,10 @@ class PolicyBody(Policy):
     """A policy as it is stored, with the fields that no request can send."""
 
     record: float = Field(0, ge=0, le=1, description="The share of its requests to keep in files, for replay.")
+    report_by: Annotated[list[Name], Field(max_length=20, fail_fast=True)] = Field(
+        default_factory=list, description="The attributes for whose values the ledger keeps impressions and exposure."
+    )
+    description: str | None = Field(None, max_length=10_000, description="What this version is for.")
 
 
 class KeptPolicy(PolicyBody, RerankOptions):

@@ -99,6 +99,7 @@ class RerankResponse(Report):
     solver: Literal["search", "cp-sat"]
     stopped_by: Literal["proof", "effort", "clock"]
     gave_way: NotRequired[bool]
+    boosts: NotRequired[dict[str, float]]
 
 
 class AuditResponse(_Judged):

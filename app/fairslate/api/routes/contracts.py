@@ -34,12 +34,16 @@ At = Annotated[str | None, Query(description="An instant in the period wanted. D
 router = APIRouter()
 
 
-@router.put("/contracts/{name}", tags=TAGS, response_model=ContractResponse, **takes(Contract, examples.CONTRACT, 403, 412))
+@router.put(
+    "/contracts/{name}", tags=TAGS, response_model=ContractResponse, **takes(Contract, examples.CONTRACT, 403, 412)
+)
 async def put_contract(name: StoredName, request: Request, lanes: Writing, precondition: Conditional) -> Reply:
     """From now on the lists of its `policies` count for it, and are steered to keep it at the least cost."""
     body = await Body(request, lanes.settings).whole()
     with lanes.write:
-        return tagged(await run_in_threadpool(contracts.put_contract, name, body, lanes.runtime(), lanes.ledger, precondition))
+        return tagged(
+            await run_in_threadpool(contracts.put_contract, name, body, lanes.runtime(), lanes.ledger, precondition)
+        )
 
 
 @router.get("/contracts/{name}", tags=TAGS, response_model=ContractResponse)
@@ -87,7 +91,9 @@ async def report_exposure(
     by: Annotated[str, Query(description="One of its `report_by`.", **examples.parameter(examples.REPORT_BY))],
     start: Annotated[str | None, Query(alias="from", description="An instant with an offset.")] = None,
     end: Annotated[str | None, Query(alias="to", description="The first instant that is left out.")] = None,
-    interval: Annotated[Literal["hour", "day", "week", "month"] | None, Query(description="Default: all in one.")] = None,
+    interval: Annotated[
+        Literal["hour", "day", "week", "month"] | None, Query(description="Default: all in one.")
+    ] = None,
     time_zone: Annotated[str | None, Query(description="Whose calendar to follow. Default: UTC.")] = None,
     version: Annotated[int | None, Query(ge=1, le=MOST, description="Only this version of the policy.")] = None,
     form: Annotated[Literal["json", "csv"], Query(alias="format", description="CSV has the rows alone.")] = "json",

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+REPORT_BY = "seller"
 NAME = "example"
 
 _SONGS = [
@@ -91,4 +92,26 @@ UPSERT: Examples = {
     "One more article": {"items": [{"id": 8, "text": "A museum of glass", "attributes": {"region": "Asia"}}]}
 }
 DELETION: Examples = {"That article": {"ids": [8]}}
-POLICY: Examples = {"A floor for the long tail": {"k": 4, "constraints": [_TAIL_FLOOR]}}
+POLICY: Examples = {"A floor for the long tail": {"k": 4, "constraints": [_TAIL_FLOOR], "report_by": [REPORT_BY]}}
+CONTRACT: Examples = {
+    "3% of each month's exposure": {
+        "type": "ME",
+        "groups": ["seller=birch"],
+        "alpha": 0.03,
+        "policies": [NAME],
+        "every": "month",
+        "time_zone": "Europe/Paris",
+    },
+    "50 impressions a day for each new item": {
+        "type": "count",
+        "groups": ["new"],
+        "each": "id",
+        "min": 50,
+        "policies": [NAME],
+        "every": "day",
+    },
+}
+
+
+def parameter(value: str) -> dict[str, Any]:
+    return {"openapi_examples": {value: {"value": value}}}

@@ -19,7 +19,8 @@ from fairslate.wire.responses import AuditResponse, BatchResponse, FrontierRespo
 router = APIRouter()
 post = partial(router.post, tags=["Rerank"])
 
-RERANK = Operation(decode_rerank, rerank.rerank)
+RERANK = Operation(decode_rerank, rerank.rerank, is_paced=True)
+BATCH = Operation(decode_batch, partial(batch.rerank_batch, describe=problem), is_paced=True)
 PREDICT = Operation(decode_prediction, predict.predict_exposure)
 
 
@@ -32,7 +33,7 @@ async def rerank_list(request: Request) -> Reply:
 @post("/rerank/batch", summary="Rerank many lists", response_model=BatchResponse, **takes(BatchBody, examples.BATCH))
 async def rerank_batch(request: Request, lanes: Reading) -> Reply:
     """Answers come in order. A failed entry holds its problem and spoils no other."""
-    return await lanes.answer_in_bulk(request, Operation(decode_batch, partial(batch.rerank_batch, describe=problem)))
+    return await lanes.answer_in_bulk(request, BATCH)
 
 
 @post("/audit", summary="Report on a list", response_model=AuditResponse, **takes(AuditBody, examples.AUDIT))

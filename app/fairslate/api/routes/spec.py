@@ -18,6 +18,7 @@ TAGS = {
     "Predict": "Exposure before retrieval. These examples need nothing stored.",
     "Collections": "Stored items, so that callers send ids and scores alone. Try the PUT first.",
     "Policies": "Stored, versioned constraints. Try the PUT first.",
+    "Contracts": "Promises over a period, and the ledger that proves them. Store the policy above first.",
     "Delete": "These remove what the examples above have stored.",
     "Operations": "For probes and monitoring.",
 }
@@ -25,7 +26,7 @@ ERRORS = {
     304: "The version is the one in `If-None-Match`.",
     401: "A key is needed.",
     403: "Writes are not allowed with this key, or from here.",
-    404: "There is no such collection or policy.",
+    404: "There is no such collection, policy or contract.",
     408: "The body stopped coming.",
     409: "No valid list exists (`infeasible`), or none was found in time (`undecided`).",
     412: "The current version is not what `If-Match` or `If-None-Match` asks for.",

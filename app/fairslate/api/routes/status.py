@@ -9,6 +9,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from fairslate.api.lanes import Lanes
 from fairslate.api.routes.admission import lanes_of
 from fairslate.api.routes.spec import KEYED, errors
+from fairslate.api.telemetry.contracts import ContractGauges
 from fairslate.api.telemetry.metrics import Metrics
 from fairslate.api.transport.access import check_read
 from fairslate.domain.errors import StartingError
@@ -33,8 +34,11 @@ async def ready(request: Request) -> dict[str, str]:
 async def read_metrics(request: Request) -> Response:
     """Prometheus metrics of all workers."""
     check_read(request, lanes_of(request).settings)
-    set_gauges(lanes_of(request), request.state.metrics)
-    return Response(await asyncio.to_thread(request.state.metrics.exposition), media_type=CONTENT_TYPE_LATEST)
+    set_gauges(lanes := lanes_of(request), request.state.metrics)
+    text = await asyncio.to_thread(request.state.metrics.exposition)
+    if not lanes.starting:
+        text += await asyncio.to_thread(ContractGauges(lanes.ledger).exposition)
+    return Response(text, media_type=CONTENT_TYPE_LATEST)
 
 
 def set_gauges(lanes: Lanes, metrics: Metrics) -> None:

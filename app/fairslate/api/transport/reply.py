@@ -6,6 +6,7 @@ import msgspec
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from fairslate.ledger.posting import Posting
 from fairslate.service.samples import Sample
 from fairslate.service.served import Served
 
@@ -19,6 +20,7 @@ class Reply(Response):
     code: str | None = None  # an error's
     served: Sequence[Served] = ()  # a record for each list that was asked for
     samples: Sequence[Sample] = ()  # the requests that their policies record
+    postings: Sequence[Posting] = ()  # what its lists add to the ledger
     phases: tuple[float, float, float] | None = None  # seconds in queues, decoding, and at work
 
     def __init__(self, answer: object, status: int = 200, media_type: bytes = b"application/json") -> None:

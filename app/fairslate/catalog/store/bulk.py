@@ -25,7 +25,9 @@ def stored_text(text: str) -> str:
 def stored_key(text: str) -> tuple[str, str | None]:
     """A short key for any text, and the `stored_text` if the key does not hold it."""
     stored = stored_text(text)
-    return (stored, None) if len(stored) <= _LONGEST_KEY else (f'"{hashlib.sha256(stored.encode()).hexdigest()}', stored)
+    return (
+        (stored, None) if len(stored) <= _LONGEST_KEY else (f'"{hashlib.sha256(stored.encode()).hexdigest()}', stored)
+    )
 
 
 def text_of_key(key: str, long_name: str | None = None) -> str:
@@ -44,7 +46,7 @@ def upsert(
     add: Collection[str] = (),
     replace: Collection[str] = (),
 ) -> None:
-    """Insert the rows, each with the `shared` values too. Where one exists, `add` to some columns and `replace` others."""
+    """Insert the rows, each with the `shared` values. Where one exists, `add` to columns or `replace` them."""
     if rows:
         fields = [*(f":{name}" for name in shared), *_fields(connection, table, columns)]
         source = f"SELECT {', '.join(fields)} FROM {_elements(connection)} WHERE true"
@@ -69,9 +71,12 @@ def changed_rows(
     *values, change = _fields(connection, table, [*key, "change"])
     matches = " AND ".join(f't."{name}" = {value}' for name, value in zip(key, values, strict=True))
     listed = ", ".join(f't."{name}"' for name in columns)
-    is_sqlite = connection.dialect.name == "sqlite"
-    gathered = f"json_group_array(json_array(e.key, {listed}))" if is_sqlite else f"CAST(json_agg(json_build_array(e.key - 1, {listed})) AS TEXT)"
-    query = f"SELECT {gathered} FROM {_elements(connection)} CROSS JOIN {table.name} t WHERE {matches} AND t.change > {change}"
+    if connection.dialect.name == "sqlite":
+        gathered = f"json_group_array(json_array(e.key, {listed}))"
+    else:
+        gathered = f"CAST(json_agg(json_build_array(e.key - 1, {listed})) AS TEXT)"
+    joined = f"{_elements(connection)} CROSS JOIN {table.name} t"
+    query = f"SELECT {gathered} FROM {joined} WHERE {matches} AND t.change > {change}"
     found = connection.scalar(sa.text(query), {"rows": msgspec.json.encode(wanted).decode()})
     rows: list[list[Any]] = msgspec.json.decode(found or "[]")
     return rows

@@ -74,7 +74,9 @@ def add(database: Database, flush: Flush) -> int | None:
         bulk.upsert(connection, writers, ("writer", "flush"), [(_ALL_WRITERS, 1)], at, add=["flush"], replace=at)
         if _last_flush(connection, flush.writer) >= flush.number:
             return None
-        bulk.upsert(connection, writers, ("writer", "flush"), [(flush.writer, flush.number)], at, replace=["flush", *at])
+        bulk.upsert(
+            connection, writers, ("writer", "flush"), [(flush.writer, flush.number)], at, replace=["flush", *at]
+        )
         change = _last_flush(connection, _ALL_WRITERS)
         _add(connection, flush.additions, {"change": change})
     return change
@@ -107,7 +109,9 @@ def tidy(database: Database, deleted: Collection[str], now: float) -> None:
             for table in (periods, accounts, marks):
                 connection.execute(table.delete().where(table.c.contract == contract))
         own = sa.select(periods.c.start).where(periods.c.contract == marks.c.contract).order_by(periods.c.start.desc())
-        connection.execute(marks.delete().where(marks.c.start <= own.offset(_PERIODS_MARKED).limit(1).scalar_subquery()))
+        connection.execute(
+            marks.delete().where(marks.c.start <= own.offset(_PERIODS_MARKED).limit(1).scalar_subquery())
+        )
 
 
 def contracts_with_totals(connection: sa.Connection) -> set[str]:

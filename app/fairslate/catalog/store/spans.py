@@ -36,7 +36,9 @@ def spans_between(
     query = sa.select(spans.c.start, ends, sa.func.sum(spans.c.lists), sa.func.sum(spans.c.exposure)).where(
         *_of(spans, policies, attribute, version), spans.c.start > int(start) - DAY, spans.c.start < end, ends > start
     )
-    rows = connection.execute(query.group_by(spans.c.start, spans.c.seconds).order_by(spans.c.start, spans.c.seconds.desc()))
+    rows = connection.execute(
+        query.group_by(spans.c.start, spans.c.seconds).order_by(spans.c.start, spans.c.seconds.desc())
+    )
     return [Span(*row) for row in rows]
 
 
@@ -45,7 +47,9 @@ def values_between(
 ) -> list[tuple[str, str | None, float, float]]:
     """Each key with its long name, impressions and exposure, over the spans that start in that time."""
     table = span_values.c
-    query = sa.select(table.key, sa.func.max(table.long_name), sa.func.sum(table.impressions), sa.func.sum(table.exposure))
+    query = sa.select(
+        table.key, sa.func.max(table.long_name), sa.func.sum(table.impressions), sa.func.sum(table.exposure)
+    )
     query = query.where(*_of(span_values, [policy], attribute, version), table.start >= start, table.start < end)
     return [tuple(row) for row in connection.execute(query.group_by(table.key).limit(limit))]
 
@@ -60,7 +64,9 @@ def roll_up(database: Database, now: float) -> bool:
             found = connection.execute(due.order_by(spans.c.start).limit(1)).first()
         if found:
             with database.writing(LOCK) as connection:
-                _merge(connection, {"policy": found.policy, "start": found.start // seconds * seconds, "seconds": seconds})
+                _merge(
+                    connection, {"policy": found.policy, "start": found.start // seconds * seconds, "seconds": seconds}
+                )
             return True
     return False
 
@@ -70,8 +76,15 @@ def _merge(connection: sa.Connection, into: dict[str, Any]) -> None:
     for table, sums in ((spans, ("lists", "exposure")), (span_values, ("impressions", "exposure"))):
         kept = [column.name for column in table.primary_key if column.name not in into]
         names = ["long_name"] if "long_name" in table.c else []
-        fields = [f":{name}" for name in into] + kept + [f"max({name})" for name in names] + [f"sum({name})" for name in sums]
+        fields = (
+            [f":{name}" for name in into]
+            + kept
+            + [f"max({name})" for name in names]
+            + [f"sum({name})" for name in sums]
+        )
         source = f"SELECT {', '.join(fields)} FROM {table.name} WHERE {inside} GROUP BY {', '.join(kept)}"
         kinds = [sa.bindparam(name, type_=table.c[name].type) for name in into]
-        connection.execute(bulk.insertion(table, [*into, *kept, *names, *sums], source, add=sums).bindparams(*kinds), into)
+        connection.execute(
+            bulk.insertion(table, [*into, *kept, *names, *sums], source, add=sums).bindparams(*kinds), into
+        )
         connection.execute(table.delete().where(sa.text(inside).bindparams(*kinds)), into)

@@ -11,7 +11,9 @@ _BOOST_BITS = 12  # so few that sums of boosts are exact, and the same in any or
 
 
 @njit(cache=True)
-def count(terms: Records, accounts: Records, first_links: Numbers, links: Records, listed: Numbers, weights: Floats) -> None:
+def count(
+    terms: Records, accounts: Records, first_links: Numbers, links: Records, listed: Numbers, weights: Floats
+) -> None:
     """Credit each listed subject with an impression of that weight."""
     for at in range(len(listed)):
         number = first_links[listed[at]]

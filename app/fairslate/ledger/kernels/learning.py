@@ -43,7 +43,9 @@ def _follow_scale(account: Any, sides: Histograms, span: float) -> None:
 
 
 @njit(cache=True)
-def _add_steps(account: Any, term: Any, weight: float, sides: Histograms, own: Floats, others: Floats, credit: Floats) -> float:
+def _add_steps(
+    account: Any, term: Any, weight: float, sides: Histograms, own: Floats, others: Floats, credit: Floats
+) -> float:
     """The m-th of its own items passes the q-th of the others at a boost equal to their difference.
 
     Returns the part of the list's amount that the histogram puts down to the present boost.
@@ -121,7 +123,9 @@ def learn(
                 credit = impression_credit if term.is_count else exposure_credit
                 got = weight * (own_impressions if term.is_count else own_exposure)
                 # Starting from what the list really gave takes in the effect of its own rules.
-                account.unboosted += got - _add_steps(account, term, weight, sides, own[: last - first], others[:found], credit)
+                account.unboosted += got - _add_steps(
+                    account, term, weight, sides, own[: last - first], others[:found], credit
+                )
                 account.got += got
                 account.got_squared += got * got
             number = link.next

@@ -6,7 +6,6 @@ A *wait* is the mean number of lists from one with a candidate of the account to
 import math
 from typing import Any
 
-import numpy as np
 from numba import njit
 
 from fairslate.ledger.arrays import BINS, BINS_AN_OCTAVE, ENOUGH_SAMPLES, LOWER, RAISE, Bins, Histograms, Records
@@ -132,7 +131,9 @@ def _price_account(account: Any, term: Any, sides: Histograms) -> None:
         if term.is_open and not (term.is_count and account.impressions >= term.floor):
             needed = _rate_needed(account, term, 1.0)
             boost = _boost_for(account, term, sides[RAISE], needed * samples - account.unboosted, highest)
-            term.claim += min(max(needed, 0.0), best / samples) / (term.list_length if term.is_count else term.list_exposure)
+            term.claim += min(max(needed, 0.0), best / samples) / (
+                term.list_length if term.is_count else term.list_exposure
+            )
             if account.highest_rate < needed <= best / samples:
                 term.outbid_above = min(term.outbid_above, max(highest - span, 0.0))
     if not math.isnan(term.cap):

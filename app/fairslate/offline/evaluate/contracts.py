@@ -73,7 +73,9 @@ class Evaluation:
         trace.summary.refuse_strangers()
         statements = trace.replay.statements()
         if not any(statement.term["exposure"] for statement in statements):
-            raise InvalidFileError(f"no list falls in a contract's period; the last is of {instant_text(trace.replay.now)}")
+            raise InvalidFileError(
+                f"no list falls in a contract's period; the last is of {instant_text(trace.replay.now)}"
+            )
         accounts = [account for statement in statements for account in self._accounts_of(statement)]
         self._accounts = sorted(accounts, key=lambda account: STATUSES.index(account.row.status))
 
@@ -107,7 +109,9 @@ class Evaluation:
                 amounts.append(_in_unit(contract, trace.column(column)[own.rows], whole))
             most = None if rival else _in_unit(contract, trace.at_the_top(own), total)
             start = instant_text(period.start, zone_named(contract.time_zone))
-            row = AccountRow(statement.signed.name, start, group, contract.promised, amounts[0], amounts[1], most, STATUSES[status])
+            row = AccountRow(
+                statement.signed.name, start, group, contract.promised, amounts[0], amounts[1], most, STATUSES[status]
+            )
             yield _Account(statement, row, own, rival, lists)
 
     def _goals(self) -> tuple[sparse.csr_array, sparse.csr_array, Floats]:
@@ -123,8 +127,12 @@ class Evaluation:
             delivered = factors @ _amounts(contract, paced[rows])
             for sign, promise in (1, term["floor"]), (-1, term["cap"]):
                 if not np.isnan(promise) and len(rows):
-                    entries[bool(term["is_count"])].append(np.array([sign * factors, np.full(len(rows), len(goals)), rows]))
-                    goals.append(min(sign * promise * (1 if term["is_count"] else totals[account.lists].sum()), sign * delivered))
+                    entries[bool(term["is_count"])].append(
+                        np.array([sign * factors, np.full(len(rows), len(goals)), rows])
+                    )
+                    goals.append(
+                        min(sign * promise * (1 if term["is_count"] else totals[account.lists].sum()), sign * delivered)
+                    )
         by_exposure, by_impression = (
             sparse.csr_array((joined[0], joined[1:].astype(np.int64)), (len(goals), len(paced)))
             for joined in map(np.hstack, entries.values())
@@ -143,12 +151,17 @@ class Evaluation:
             base = (times - start) / (end - start)
         else:
             base = running("paced", account.rival) if account.rival else trace.column("totals")[account.lists].cumsum()
-        title, unit = f"{account.row.contract}: {account.row.group}", "Impressions" if contract.type == "count" else "Exposure"
-        return Curves(title, unit, times, contract.promised * base, running("paced", account.own), running("plain", account.own))
+        title, unit = (
+            f"{account.row.contract}: {account.row.group}",
+            "Impressions" if contract.type == "count" else "Exposure",
+        )
+        return Curves(
+            title, unit, times, contract.promised * base, running("paced", account.own), running("plain", account.own)
+        )
 
 
 def _amounts(contract: Contract, exposure: Floats) -> Floats:
-    return (exposure >= 0) * 1.0 if contract.type == "count" else np.maximum(exposure, 0)
+    return (exposure >= 0).astype(np.float64) if contract.type == "count" else np.maximum(exposure, 0)
 
 
 def _in_unit(contract: Contract, exposure: Floats, whole: float) -> float | None:

@@ -27,7 +27,7 @@ def delivery_chart(accounts: Sequence[Curves], file: IO[bytes], image_format: st
             lines = axes.plot(times, curves.paced[::-step], label="Delivered")
             lines += axes.plot(times, curves.scheduled[::-step], "--", color="0.25", linewidth=1, label="Schedule")
             lines += axes.plot(times, curves.by_itself[::-step], ":", label="By itself")
-            axes.xaxis.set_major_locator(dates.AutoDateLocator(minticks=3, maxticks=6))
+            axes.xaxis.set_major_locator(dates.AutoDateLocator(minticks=3, maxticks=6))  # type: ignore[no-untyped-call]
             if not place:
                 figure.legend(handles=lines, loc="outside upper center", ncols=3)
         figure.savefig(file, format=image_format, dpi=150)

@@ -26,7 +26,9 @@ class Market(NamedTuple):
     weights: Floats
 
 
-def most_utility(market: Market, by_exposure: sparse.csr_array, by_impression: sparse.csr_array, goals: Floats) -> float:
+def most_utility(
+    market: Market, by_exposure: sparse.csr_array, by_impression: sparse.csr_array, goals: Floats
+) -> float:
     """Goal g asks that `by_exposure[g]` x each row's exposure + `by_impression[g]` x its being shown reach it."""
     exposure = np.empty(len(market.scores))
     firsts, lasts = market.starts[:-1], market.starts[1:] - 1

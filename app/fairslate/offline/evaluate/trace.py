@@ -80,7 +80,9 @@ class Trace:
     def market(self) -> Market:
         sizes, lengths = self.column("sizes"), self.column("lengths")
         starts, weight_starts = (np.concatenate(([0], each.cumsum())) for each in (sizes, lengths))
-        return Market(starts, self.column("scores"), self.column("scales").repeat(sizes), weight_starts, self.column("weights"))
+        return Market(
+            starts, self.column("scores"), self.column("scales").repeat(sizes), weight_starts, self.column("weights")
+        )
 
     @cached_property
     def _columns(self) -> dict[str, Any]:
@@ -130,7 +132,8 @@ def _members(
     if (watch := replay.watch(None)) is None:
         return plan, np.zeros(0, np.int64), []
     steering = watch.steer(plan)
-    places = np.array([*steering.members.places, *(new.place for new in steering.newcomers)], np.int64)
-    keys = [*watch.keys[steering.members.subjects], *(new.division.key(new.value) for new in steering.newcomers)]
+    newcomers = [new for new in steering.newcomers if not new.is_member]
+    places = np.array([*steering.members.places, *(new.place for new in newcomers)], np.int64)
+    keys = [*watch.keys[steering.members.subjects], *(new.division.key(new.value) for new in newcomers)]
     kept = np.arange(len(places)) if plan.eligible is None else np.flatnonzero(plan.eligible[places])
     return plan, places[kept], [keys[at] for at in kept.tolist()]

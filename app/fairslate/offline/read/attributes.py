@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from fairslate.domain.columns import text_of
 from fairslate.domain.definitions import Definitions, RecentGroup, ValuesGroup
 from fairslate.domain.errors import InvalidRequestError, listing, quoted
+from fairslate.domain.items import ID
 from fairslate.domain.nesting import reached_from
 from fairslate.offline.read.layout import find_column
 from fairslate.wire.requests import RerankOptions
@@ -65,7 +66,9 @@ class Wanted(NamedTuple):
         found = set(found).union(*(collection.table.attributes for collection in stored))
         labels = [label for collection in stored for label in collection.table.labels.holders]
         for name in [f"{attribute}=" for attribute in self.attributes] + list(self.named):
-            attribute, equals, _ = name.partition("=")
+            attribute, equals, value = name.partition("=")
+            if attribute == ID and value:
+                continue
             start = attribute + equals if equals else ""
             if not (
                 (equals and attribute in found) or any(each.startswith(start) for each in labels) or has_label(start)

@@ -108,13 +108,18 @@ def open_job(
 
 
 def rerank_file(
-    job: Job, output: Path | None, workers: int | None, verbatim: bool, details: bool
+    job: Job,
+    output: Path | None,
+    workers: int | None,
+    verbatim: bool,
+    details: bool,
+    rerank: Callable[..., tuple[pa.Table, RunSummary]] = rerank_chunk,
 ) -> tuple[RunSummary, int]:
     """Write the lists. Return their summary, and how many cells were marked as text."""
     total = RunSummary()
 
     def tables() -> Generator[pa.Table, None, None]:
-        for table, summary in job.map(partial(rerank_chunk, options=job.policies[0], details=details), workers):
+        for table, summary in job.map(partial(rerank, options=job.policies[0], details=details), workers):
             total.add(summary)
             yield table
         total.refuse_strangers()

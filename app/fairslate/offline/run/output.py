@@ -17,12 +17,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from fairslate.domain.spreadsheets import FORMULA, SIGNED_NUMBER
 from fairslate.domain.errors import InvalidFileError, quoted
+from fairslate.domain.spreadsheets import FORMULA, SIGNED_NUMBER
 from fairslate.offline.read.sources import JSON, PARQUET, WORKBOOKS, format_of, is_gzipped
 
 ROW_GROUP_ROWS = 1 << 18
-
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from fairslate.domain.errors import InvalidRequestError, NoListError
 from fairslate.domain.items import ID
 from fairslate.ledger.book import Statement
 from fairslate.ledger.replay import Replay
+from fairslate.ledger.warm_up import warm_up
 from fairslate.offline.read.candidates import Entry
 from fairslate.offline.read.grouping import Chunk
 from fairslate.offline.read.tables import naming
@@ -34,8 +35,9 @@ def read_contracts(path: Path) -> dict[str, Contract]:
 
 @contextmanager
 def open_paced_job(inputs: Inputs, contracts: Mapping[str, Contract]) -> Iterator[Job]:
-    groups = [name for contract in contracts.values() for name in contract.group_names if not name.startswith(f"{ID}=")]
+    groups = [name for contract in contracts.values() for name in contract.group_names]
     by = [contract.divided_by for contract in contracts.values() if contract.divided_by]
+    warm_up()
     with open_job(inputs, groups, [attribute for attribute in by if attribute != ID], by_time=True) as job:
         yield job
 

@@ -12,7 +12,7 @@ from fairslate.ledger.members import Division, Key, Page
 from fairslate.ledger.watch import Steering
 
 
-class Sample(NamedTuple):
+class Lesson(NamedTuple):
     """A list as `learn` takes it."""
 
     boosted: Floats
@@ -22,7 +22,7 @@ class Sample(NamedTuple):
     listed: Numbers
 
 
-class Entry(NamedTuple):
+class Posting(NamedTuple):
     """What one list adds to the ledger. Its weights are scaled so that the heaviest is 1."""
 
     policy: str
@@ -32,28 +32,28 @@ class Entry(NamedTuple):
     keys: Sequence[Key] = ()  # a subject for each of its impressions, whose weight is in `key_weights`
     key_weights: Sequence[float] = ()
     newcomers: Sequence[tuple[Division, str]] = ()
-    sample: Sample | None = None
+    lesson: Lesson | None = None
 
 
-def entry_for(
+def posting_for(
     page: Page, listed: Numbers, policy: tuple[str, int], report_by: Sequence[str], steering: Steering | None
-) -> Entry:
+) -> Posting:
     """`listed` are the list's candidates, in order."""
     weights = page.weights[: len(listed)]
     weights = weights / (weights.max(initial=0.0) or 1.0)
     reported = {attribute: _cells(page, attribute, listed) for attribute in report_by}
     if steering is None or not len(listed):
-        return Entry(*policy, weights.tolist(), reported)
+        return Posting(*policy, weights.tolist(), reported)
     watch, (places, subjects) = steering.watch, steering.members
     weight_of = np.full(len(page.ids), -1.0)
     weight_of[listed] = weights
     shown = (weight_of.take(places) >= 0).nonzero()[0]
     keys, key_weights = watch.keys.take(subjects.take(shown)).tolist(), weight_of.take(places.take(shown)).tolist()
-    for place, division, value in steering.newcomers:
-        if weight_of[place] >= 0:
+    for place, division, value, is_member in steering.newcomers:
+        if weight_of[place] >= 0 and not is_member:
             keys.append(division.key(value))
             key_weights.append(float(weight_of[place]))
-    sample = None
+    lesson = None
     if watch.samples_wanted > 0:
         watch.samples_wanted -= 1
         boosted = page.objective
@@ -62,9 +62,9 @@ def entry_for(
             boosted = np.where(page.eligible, boosted, -np.inf)
         top = float(page.scores.max())
         span = top - float(page.scores.min()) or abs(top) or 1.0
-        sample = Sample(boosted, span, places, watch.keys.take(subjects).tolist(), listed)
-    newcomers = list({(division, value): None for _, division, value in steering.newcomers})
-    return Entry(*policy, weights.tolist(), reported, keys, key_weights, newcomers, sample)
+        lesson = Lesson(boosted, span, places, watch.keys.take(subjects).tolist(), listed)
+    newcomers = list({(new.division, new.value): None for new in steering.newcomers})
+    return Posting(*policy, weights.tolist(), reported, keys, key_weights, newcomers, lesson)
 
 
 def _cells(page: Page, attribute: str, listed: Numbers) -> list[Cell]:
