@@ -9,7 +9,10 @@ from alembic.script import ScriptDirectory
 
 from fairslate.catalog.store import database, schema
 from fairslate.domain.errors import StoreFormatError, StoreUnavailableError
+from fairslate.ledger.ledger import LiveLedger
 from fairslate.service.collections import describe_collection
+from fairslate.service.contracts import put_contract
+from fairslate.service.policies import get_policy
 from fairslate.service.runtime import Runtime
 from fairslate.wire.bodies import decode_policy
 from tests.catalog.cases import contents, upload
@@ -36,6 +39,10 @@ def test_a_store_of_format_1_opens(opened, tmp_path, database_url):
     sizes = describe_collection("filme", runtime)["group_sizes"]
     assert sizes == dict.fromkeys(["head", "tail", "funny", "popular", "picked", "either", "both"], 1)
     assert [decode_policy(catalog.policy("home", version).body, runtime.limits).k for version in (1, 2)] == [1, 2]
+    assert get_policy("home", runtime)["stored_at"] is None
+    ledger = LiveLedger(catalog, tmp_path)
+    contract = b'{"type": "ME", "groups": ["tail"], "alpha": 0.1, "every": "day", "policies": ["home"]}'
+    assert put_contract("c", contract, runtime, ledger)["statuses"] == {"on_track": 1}
     assert catalog.collections.upsert("filme", upload("7")).collection.size == 2
     assert catalog.collections.put("gone", upload(1)).collection.version == 5
 

@@ -1,4 +1,5 @@
 import json
+from unittest.mock import ANY
 
 import pytest
 
@@ -14,8 +15,11 @@ def runtime(catalog):
 
 
 def test_old_versions_stay_readable_until_the_policy_is_deleted(runtime):
-    assert put_policy("p", b'\xef\xbb\xbf{"k": 1}', runtime) == {"name": "p", "version": 1, "first_version": 1, "k": 1}
-    put_policy("p", b'{"k": 2}', runtime)
+    first = put_policy("p", b'\xef\xbb\xbf{"k": 1}', runtime)
+    assert first == {"name": "p", "version": 1, "first_version": 1, "stored_at": ANY, "k": 1}
+    second = put_policy("p", b'{"k": 2, "description": "Longer"}', runtime)
+    assert [get_policy("p", runtime, version) for version in (1, 2)] == [first, second]
+    assert first["stored_at"] < second["stored_at"]
     assert [get_policy("p", runtime, version)["k"] for version in (None, 1, 2)] == [2, 1, 2]
     assert runtime.catalog.policy("p") is runtime.catalog.policy("p")
     assert list_policies(runtime) == {"policies": [{"name": "p", "version": 2}]}
@@ -45,7 +49,9 @@ def test_if_match_guards_a_write(runtime):
 
 def test_an_answer_can_be_edited_and_sent_back(runtime):
     first = put_policy("p", b'{"k": 1, "constraints": [{"type": "ME", "groups": ["a"], "alpha": 0.1}]}', runtime)
-    assert put_policy("p", json.dumps(first | {"k": 5}).encode(), runtime) == first | {"k": 5, "version": 2}
+    second = put_policy("p", json.dumps(first | {"k": 5}).encode(), runtime)
+    assert second == first | {"k": 5, "version": 2, "stored_at": ANY}
+    assert second["stored_at"] > first["stored_at"]
 
 
 def test_a_bad_policy_is_not_stored(runtime):

@@ -28,7 +28,7 @@ from fairslate.execution.deadline import Deadline
 from fairslate.execution.lane import Lane
 from fairslate.execution.pool import Pool
 from fairslate.execution.work import Work, finish
-from fairslate.ledger.ledger import Ledger
+from fairslate.ledger.ledger import LiveLedger
 from fairslate.ledger.pacer import CapReachedError
 from fairslate.ledger.sync import Sync
 from fairslate.service.roster import Roster
@@ -47,11 +47,10 @@ _log = logging.getLogger(__name__)
 
 
 class Lanes:
-    ledger: Ledger  # once it has started
-
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.catalog: Catalog | None = None
+        self._ledger: LiveLedger | None = None
         self._sync: Sync | None = None
         self.starting: str | None = "the kernels are being loaded, or compiled on a first start"
         self._born = time.time()
@@ -73,7 +72,7 @@ class Lanes:
             pool.start(1)
         warm_up(self._born)
         self.catalog = self._open_catalog()
-        self.ledger = Ledger(self.catalog, self.settings.data_dir)
+        self._ledger = LiveLedger(self.catalog, self.settings.data_dir)
         sync = Sync(self.ledger, Roster(self.ledger, self.runtime()).open_accounts)
         sync.start()
         self._sync = sync
@@ -103,6 +102,11 @@ class Lanes:
         queues |= {"bulk": self._processes, "solver": self._solvers}
         return {name: (queue.queued, queue.running) for name, queue in queues.items()}
 
+    @property
+    def ledger(self) -> LiveLedger:
+        assert self._ledger is not None, "it is opened before any request is admitted"
+        return self._ledger
+
     def runtime(self) -> Runtime:
         return Runtime(self.settings, self.catalog, self._solvers)
 
@@ -116,7 +120,7 @@ class Lanes:
         return await self._counted(partial(self._answer_here, request, operation, content))
 
     async def _answer_here(self, request: Request, operation: Operation[Any], content: bytes) -> Reply:
-        runtime = Runtime(self.settings, self.catalog, self._solvers, self.ledger)
+        runtime = Runtime(self.settings, self.catalog, self._solvers, self._ledger)
         work = operation.work(content, runtime)
         with self.quick:
             await self.quick.take_turn()

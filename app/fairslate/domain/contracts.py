@@ -105,13 +105,18 @@ class Contract(Schema):
         )
 
     @property
+    def is_count(self) -> bool:
+        """It promises impressions, where the others promise exposure."""
+        return self.alpha is None
+
+    @property
     def floor(self) -> float | None:
         """The least share, ratio or count that is promised."""
         return {"count": self.min, "max_exposure": None}.get(self.type, self.alpha)
 
     @property
     def cap(self) -> float | None:
-        return self.alpha if self.type == "max_exposure" else self.max
+        return {"count": self.max, "max_exposure": self.alpha}.get(self.type)
 
     @property
     def promised(self) -> float:

@@ -314,3 +314,7 @@ def refuse_clashing_pins(rules: Sequence[Rule]) -> None:
             raise InvalidRequestError(
                 f"constraints: two pins for the id {quoted(item_id)}, on the ranks {other} and {rank}"
             )
+
+
+def leaving_out(groups: list[str], name: str) -> Constraint:
+    return Exclude(type="exclude", name=name, groups=groups)

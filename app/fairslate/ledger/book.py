@@ -221,7 +221,7 @@ def _term_records(terms: list[Term], now: float) -> Records:
     records["floor"], records["ratio"] = np.where(is_ratio, 0.0, floors), np.where(is_ratio, floors, 0.0)
     records["cap"] = np.array([contract.cap for contract in contracts], np.float64)
     records["max_boost"] = np.array([contract.max_boost for contract in contracts], np.float64)
-    records["is_count"] = [contract.type == "count" for contract in contracts]
+    records["is_count"] = [contract.is_count for contract in contracts]
     records["tier"] = np.unique([contract.priority for contract in contracts], return_inverse=True)[1]
     records["start"], records["end"] = np.array([term.period for term in terms]).reshape(-1, 2).T
     records["is_open"] = records["start"] <= now

@@ -44,7 +44,7 @@ class _Allowance:
         self._free_at = max(self._free_at, earliest) + (time.thread_time() - started) / self.PART
 
 
-class Ledger:
+class LiveLedger:
     def __init__(self, catalog: Catalog, data_dir: Path) -> None:
         self.catalog = catalog
         self.lock = threading.RLock()

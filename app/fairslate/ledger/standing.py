@@ -101,7 +101,7 @@ def account_reports(statement: Statement, stands: Standing, chosen: list[int], i
         {
             "group": statement.groups[at],
             "promised": contract.promised,
-            "delivered": int(delivered) if contract.type == "count" else _known(delivered),
+            "delivered": int(delivered) if contract.is_count else _known(delivered),
             "projected": _known(projected),
             "boost": boost,
             "supply": _known(supply),

@@ -15,7 +15,7 @@ from fairslate.domain.errors import FairslateError, StoreFormatError, StoreUnava
 from fairslate.ledger import exchange
 from fairslate.ledger.book import Book, identity_of
 from fairslate.ledger.exposure import WaitingExposure
-from fairslate.ledger.ledger import Ledger
+from fairslate.ledger.ledger import LiveLedger
 from fairslate.ledger.traffic import HISTORY
 
 SYNC_SECONDS = 0.6
@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 
 class Sync:
-    def __init__(self, ledger: Ledger, after_round: Callable[[], None]) -> None:
+    def __init__(self, ledger: LiveLedger, after_round: Callable[[], None]) -> None:
         self._ledger, self._database = ledger, ledger.catalog.database
         self._after_round = after_round
         self._change = 0  # up to which the book has the store's totals

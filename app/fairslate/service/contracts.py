@@ -15,7 +15,7 @@ from fairslate.domain.periods import CalendarUnit, Period, exact_instant, zone_n
 from fairslate.domain.preconditions import ALWAYS, Precondition
 from fairslate.ledger import reports
 from fairslate.ledger.book import Signed, Statement
-from fairslate.ledger.ledger import Ledger
+from fairslate.ledger.ledger import LiveLedger
 from fairslate.ledger.standing import BEHIND, STARVED, account_reports, describe, standing
 from fairslate.service.policies import stored_policy
 from fairslate.service.roster import Roster, refuse_unknown_names
@@ -28,7 +28,7 @@ _envelope = Envelope(ContractResponse)
 
 
 def put_contract(
-    name: str, body: bytes, runtime: Runtime, ledger: Ledger, precondition: Precondition = ALWAYS
+    name: str, body: bytes, runtime: Runtime, ledger: LiveLedger, precondition: Precondition = ALWAYS
 ) -> dict[str, Any]:
     refuse_bulk(body, runtime.limits)
     fields = {field: value for field, value in _envelope.fields(body).items() if field in Contract.model_fields}
@@ -44,29 +44,31 @@ def put_contract(
 
 
 def get_contract(
-    name: str, ledger: Ledger, at: str | None = None, limit: int | None = None, offset: int = 0
+    name: str, ledger: LiveLedger, at: str | None = None, limit: int | None = None, offset: int = 0
 ) -> dict[str, Any]:
     return _described(_statement(name, ledger, at), limit, offset)
 
 
-def list_contracts(ledger: Ledger, accounts: int) -> dict[str, Any]:
+def list_contracts(ledger: LiveLedger, accounts: int) -> dict[str, Any]:
     return {"contracts": [_described(statement, accounts) for statement in ledger.statements(present_periods(ledger))]}
 
 
-def present_periods(ledger: Ledger) -> list[tuple[Signed, Period]]:
+def present_periods(ledger: LiveLedger) -> list[tuple[Signed, Period]]:
     """Of each contract, by name: the period that is running, or else the nearest."""
     ledger.book()
     return [(signed, signed.contract.period_at(time.time())) for _, signed in sorted(ledger.contracts.items())]
 
 
-def get_progress(name: str, ledger: Ledger, at: str | None = None, groups: Collection[str] = ()) -> ProgressResponse:
+def get_progress(
+    name: str, ledger: LiveLedger, at: str | None = None, groups: Collection[str] = ()
+) -> ProgressResponse:
     statement = _statement(name, ledger, at)
     return reports.progress(
         statement, reports.stored_marks(ledger.catalog.database, statement), time.time(), set(groups)
     )
 
 
-def wanted(policy: str, runtime: Runtime, ledger: Ledger, limit: int) -> WantedResponse:
+def wanted(policy: str, runtime: Runtime, ledger: LiveLedger, limit: int) -> WantedResponse:
     """The floors that more candidates would help: those in trouble, then the dearest."""
     stored_policy(policy, runtime)
     now, found = time.time(), []
@@ -128,7 +130,7 @@ def exposure_report(query: reports.ExposureQuery, runtime: Runtime) -> ExposureR
     return report
 
 
-def _statement(name: str, ledger: Ledger, at: str | None) -> Statement:
+def _statement(name: str, ledger: LiveLedger, at: str | None) -> Statement:
     signed = ledger.signed(name)
     return ledger.statements([(signed, signed.contract.period_at(time.time() if at is None else exact_instant(at)))])[0]
 

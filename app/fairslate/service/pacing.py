@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from fairslate.domain.boosts import LEAVE_OUT
-from fairslate.domain.rules import Exclude
+from fairslate.domain.rules import leaving_out
 from fairslate.ledger.posting import Posting, posting_for
 from fairslate.ledger.watch import Steering, Watch
 from fairslate.service.plan import Plan
@@ -37,7 +37,7 @@ def steered(plan: Plan, asked: RerankOptions, pacing: Pacing | None) -> tuple[Pl
         boosts |= dict.fromkeys(steering.full, LEAVE_OUT)
     if left_out := sorted(name for name, boost in boosts.items() if boost <= LEAVE_OUT):
         kept = {name: boost for name, boost in boosts.items() if boost > LEAVE_OUT}
-        plan = plan.with_rules([*plan.rules, Exclude(type="exclude", name="left out by boosts", groups=left_out)], kept)
+        plan = plan.with_rules([*plan.rules, leaving_out(left_out, "left out by boosts")], kept)
     elif steering and steering.boosts:
         plan = plan.with_rules(plan.rules, boosts)
     return plan, steering, boosts

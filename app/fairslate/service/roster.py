@@ -9,7 +9,7 @@ from fairslate.domain.errors import FairslateError, InvalidRequestError, NotFoun
 from fairslate.domain.groups import Groups
 from fairslate.domain.items import ID
 from fairslate.ledger.book import Book
-from fairslate.ledger.ledger import Ledger
+from fairslate.ledger.ledger import LiveLedger
 from fairslate.ledger.members import Division, members_of
 from fairslate.service.policies import stored_policy
 from fairslate.service.runtime import Runtime
@@ -52,7 +52,7 @@ def _refuse_strangers(contract: Contract, policy: Policy, collection: Collection
 class Roster:
     """Opens accounts for a collection's values, so that one which no first stage ever brings is seen to starve."""
 
-    def __init__(self, ledger: Ledger, runtime: Runtime) -> None:
+    def __init__(self, ledger: LiveLedger, runtime: Runtime) -> None:
         self._ledger, self._runtime = ledger, runtime
         self._seen: dict[tuple[str, Division], tuple[object, ...]] = {}
 

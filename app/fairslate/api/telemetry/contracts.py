@@ -8,13 +8,13 @@ from prometheus_client import Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
 from fairslate.domain.errors import StoreUnavailableError
-from fairslate.ledger.ledger import Ledger
+from fairslate.ledger.ledger import LiveLedger
 from fairslate.ledger.standing import STATUSES, standing
 from fairslate.service.contracts import present_periods
 
 
 class ContractGauges:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: LiveLedger) -> None:
         self._ledger = ledger
 
     def exposition(self) -> bytes:

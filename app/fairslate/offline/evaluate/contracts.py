@@ -16,7 +16,7 @@ from fairslate.ledger.book import Statement
 from fairslate.ledger.replay import Replay
 from fairslate.ledger.standing import STATUSES, standing
 from fairslate.offline.evaluate.hindsight import most_utility
-from fairslate.offline.evaluate.trace import Rows, Trace
+from fairslate.offline.evaluate.trace import Holdings, Trace
 from fairslate.offline.run.jobs import Job
 from fairslate.offline.run.pacing import judged_at
 
@@ -60,8 +60,8 @@ class Curves(NamedTuple):
 class _Account(NamedTuple):
     statement: Statement
     row: AccountRow
-    own: Rows
-    rival: Rows | None
+    own: Holdings
+    rival: Holdings | None
     lists: slice
 
 
@@ -143,17 +143,17 @@ class Evaluation:
         trace, contract, (start, end) = self.trace, account.statement.signed.contract, account.statement.period
         times = trace.column("times")[account.lists]
 
-        def running(column: str, found: Rows) -> Floats:
+        def running(column: str, found: Holdings) -> Floats:
             amounts = _amounts(contract, trace.column(column)[found.rows])
             return np.bincount(found.lists - account.lists.start, amounts, len(times)).cumsum()
 
-        if contract.type == "count":
+        if contract.is_count:
             base = (times - start) / (end - start)
         else:
             base = running("paced", account.rival) if account.rival else trace.column("totals")[account.lists].cumsum()
         title, unit = (
             f"{account.row.contract}: {account.row.group}",
-            "Impressions" if contract.type == "count" else "Exposure",
+            "Impressions" if contract.is_count else "Exposure",
         )
         return Curves(
             title, unit, times, contract.promised * base, running("paced", account.own), running("plain", account.own)
@@ -161,9 +161,9 @@ class Evaluation:
 
 
 def _amounts(contract: Contract, exposure: Floats) -> Floats:
-    return (exposure >= 0).astype(np.float64) if contract.type == "count" else np.maximum(exposure, 0)
+    return (exposure >= 0).astype(np.float64) if contract.is_count else np.maximum(exposure, 0)
 
 
 def _in_unit(contract: Contract, exposure: Floats, whole: float) -> float | None:
     amount = float(_amounts(contract, exposure).sum())
-    return int(amount) if contract.type == "count" else amount / float(whole) if whole else None
+    return int(amount) if contract.is_count else amount / float(whole) if whole else None

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from fairslate.catalog.collection import Collection
 
 
-class Rows(NamedTuple):
+class Holdings(NamedTuple):
     """A group's candidates: their rows, and the lists that they are in."""
 
     rows: Numbers
@@ -60,16 +60,16 @@ class Trace:
         """By list: `times` and `totals`. By row: `plain` and `paced`, its exposure without and with contracts."""
         return self._columns[name]
 
-    def rows_of(self, key: Key, period: Period) -> Rows:
+    def rows_of(self, key: Key, period: Period) -> Holdings:
         keys, rows = self._by_key
         number = self._keys.get(key, -1)
         own = rows[keys.searchsorted(number) : keys.searchsorted(number, "right")]
         lists = self.market.starts.searchsorted(own, "right") - 1
         times = self.column("times")[lists]
         inside = (times >= period.start) & (times < period.end)
-        return Rows(own[inside], lists[inside])
+        return Holdings(own[inside], lists[inside])
 
-    def at_the_top(self, found: Rows) -> Floats:
+    def at_the_top(self, found: Holdings) -> Floats:
         """The exposure of these rows if they came before all others."""
         market = self.market
         at = market.weight_starts[found.lists] + np.arange(len(found.lists)) - found.lists.searchsorted(found.lists)
