@@ -82,9 +82,16 @@ def test_few_items_are_kept_under_a_cap_on_hundreds_of_brands():
     rng = np.random.default_rng(0)
     cap = cases.make_cap(rng.integers(500, size=(5000, 1)), np.ones(20), 20, 2)
     task = cases.disjoint_floors([0.3, 0.3], k=20, n=5000)
-    assert len(reduce(task.problem(), None, 10**6).items) == 40
+    assert len(reduce(task.problem(), None, 10**6, Deadline(60)).items) == 40
     assert (
-        len(reduce(replace(task, requirements=[*task.requirements, GroupCap("b", cap)]).problem(), None, 10**6).items)
+        len(
+            reduce(
+                replace(task, requirements=[*task.requirements, GroupCap("b", cap)]).problem(),
+                None,
+                10**6,
+                Deadline(60),
+            ).items
+        )
         < 50
     )
 

@@ -8,6 +8,7 @@ from fairslate.solver.annealing.walk import Walker
 from fairslate.solver.budget import Budget
 from fairslate.solver.conflict import conflict
 from fairslate.solver.problem import Status
+from fairslate.solver.reduce import reduce
 from fairslate.solver.relax import relax
 from fairslate.solver.shortfall import MISSED, least_level, parts
 from fairslate.solver.solve import solve_problem
@@ -156,11 +157,11 @@ def test_a_cap_that_cannot_fill_the_page_is_passed_evenly_and_no_further_than_ne
     assert np.bincount(brand[relax(task, budget()).outcome.ranking]).tolist() == [4, 3, 3, 1]
 
 
-def spaced(sites, window, k=None, priority=0):
+def spaced(sites, window):
     """The items come best first, and a letter names each one's site."""
-    k = k or len(sites)
+    k = len(sites)
     cap = cases.make_cap([[ord(site) - ord("a")] for site in sites], np.ones(k), window, 1)
-    return Task(np.linspace(9, 1, len(sites)), cases.log_weights(k), [GroupCap("site", cap, priority=priority)])
+    return Task(np.linspace(9, 1, len(sites)), cases.log_weights(k), [GroupCap("site", cap)])
 
 
 def relaxed_sites(sites, task):
@@ -172,13 +173,16 @@ def relaxed_sites(sites, task):
     [
         ("aaaaabc", "aaabaca"),
         ("a" * 12 + "bcdefghi", "aaaabacadaeafagahaia"),
-        ("a" * 70 + "b" * 30, "a" * 40 + "ba" * 30),
     ],
 )
 def test_a_spacing_that_cannot_hold_is_broken_as_seldom_as_can_be(sites, expected):
+    assert relaxed_sites(sites, spaced(sites, 2)) == expected
+
+
+def test_on_a_long_list_every_spacer_parts_a_pair():
+    sites = "a" * 140 + "b" * 60
     found = relaxed_sites(sites, spaced(sites, 2))
-    assert sum(map(eq, found, found[1:])) == sum(map(eq, expected, expected[1:]))
-    assert found == expected or len(sites) > 20
+    assert sum(map(eq, found, found[1:])) == 139 - 60
 
 
 @pytest.mark.parametrize("weights", [np.ones(40), cases.log_weights(40)], ids=["count", "share"])
@@ -230,6 +234,10 @@ def test_a_conflict_of_two_is_found_among_hundreds():
 def test_running_out_of_time_is_reported():
     outcome = relax(sellers([50, 1, 1, 30], 0.2), Budget(Deadline(0))).outcome
     assert outcome.stopped_by == "clock"
+
+
+def test_a_model_for_cp_sat_is_not_prepared_past_the_deadline():
+    assert reduce(sellers([50, 30], 0.2).problem(), None, 10**6, Deadline(0)) is None
 
 
 def test_a_list_that_ran_out_of_time_still_serves_every_floor():

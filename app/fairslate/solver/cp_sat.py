@@ -137,7 +137,7 @@ def solve(problem: Problem, max_gap: float, work: float, hint: Indices | None, d
     """Solve for at most `work` of CP-SAT's deterministic seconds, from a valid `hint`. None: too large to build."""
     if holds(problem, by_score := unconstrained(problem)):
         return Outcome(Status.OPTIMAL, by_score, 0.0)
-    reduced = reduce(problem, hint, MOST_CELLS)
+    reduced = reduce(problem, hint, MOST_CELLS, deadline)
     if reduced is None or (terms := _terms(reduced)) > MOST_TERMS:
         return None
     best = Outcome(Status.UNDECIDED)

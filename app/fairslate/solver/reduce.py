@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairslate.execution.deadline import Deadline
 from fairslate.solver.measure import costs, free_items, free_ranks, groups_of
 from fairslate.solver.problem import Floats, Indices, Problem
 
@@ -42,13 +43,15 @@ class Reduced:
         return float(self.costs[np.arange(len(self.items)), self.columns(places)].sum())
 
 
-def reduce(problem: Problem, hint: Indices | None, most_cells: int) -> Reduced | None:
-    """Return None if items x ranks would pass `most_cells`. The kinds of a `hint` stay available."""
+def reduce(problem: Problem, hint: Indices | None, most_cells: int, deadline: Deadline) -> Reduced | None:
+    """Return None if items x ranks would pass `most_cells`, or time runs out. The kinds of a `hint` stay available."""
     ranks = free_ranks(problem)
     hinted = Counter(() if hint is None else (_kind(problem, item) for item in hint[ranks]))
     items: list[int] = []
     kinds: dict[Kind, list[int]] = {}
     for item, kind, dominated in _by_score(problem):
+        if not deadline.remaining():
+            return None
         if not dominated or len(items) < len(ranks) or len(kinds.get(kind, ())) < hinted[kind]:
             kinds.setdefault(kind, []).append(len(items))
             items.append(item)

@@ -25,6 +25,12 @@ def parts(requirement: Requirement) -> int:
     return len(requirement.cap.limits) if isinstance(requirement, GroupCap) else 1
 
 
+def problem_at(task: Task, levels: Indices) -> Problem:
+    problem = task.problem(levels / MISSED)
+    assert problem is not None  # an absent requirement is never below MISSED
+    return problem
+
+
 def excess_above(weights: Floats) -> float:
     """The shortfall from which a cap with these weights adds to the total excess.
 

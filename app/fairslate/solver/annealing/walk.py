@@ -74,6 +74,13 @@ class Walker:
         loss_price = 0.5 if tier == self.tiers - 1 else 0.0
         self._walk(self._keeping_tiers_before(tier + 1), effort, loss_price, passing)
 
+    def trim(self, tier: int, effort: float) -> None:
+        """Lower the excess up to this tier, with each part within the level that it has."""
+        prices = self._keeping_tiers_before(tier + 1)
+        prices.allowed[:] = np.where(self.tier <= tier, self.best.levels / MISSED, 1.0)
+        prices.breach[:], prices.level[:] = prices.breach / 5, 0.0
+        self._walk(prices, effort)
+
     def _keeping_tiers_before(self, tier: int) -> Prices:
         worst = np.zeros(self.tiers, np.int64)
         np.maximum.at(worst, self.tier, self.best.levels)
