@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import fsum
+
+import numpy as np
 
 from fairslate.domain.errors import NoListError
 from fairslate.execution.work import Work
+from fairslate.service.checker import is_missed, judge
 from fairslate.service.compiler import Compiler
 from fairslate.service.plan import Plan
 from fairslate.service.run import Checked, run
+from fairslate.service.tally import Tally
 from fairslate.solver.budget import Budget
-from fairslate.wire.responses import ConstraintReport, Result
+from fairslate.wire.responses import ConstraintReport, RerankResponse, Result
 
 
 def explain(plan: Plan, checked: Checked, budget: Budget) -> Work[None]:
@@ -30,6 +35,8 @@ def explain(plan: Plan, checked: Checked, budget: Budget) -> Work[None]:
         except NoListError as error:
             other = error.extra["closest"]
         if other and other["stopped_by"] != "clock":
+            if _is_beaten(other, checked.response, without):
+                other = checked.response
             causes.append((cause, {result["index"]: result["rank"] for result in other["results"]}))
             for entry in () if isinstance(cause, str) else cause:
                 entry["cost"] = other["utility"] - checked.response["utility"]
@@ -39,6 +46,15 @@ def explain(plan: Plan, checked: Checked, budget: Budget) -> Work[None]:
         found = [cause for cause, ranks in causes if ranks.get(place) == home.get(place)]
         found = found or [cause for cause, ranks in causes if ranks.get(place) != result["rank"]]
         result["because"] = list(dict.fromkeys(name for cause in found for name in _names(cause, result)))
+
+
+def _is_beaten(other: RerankResponse, own: RerankResponse, without: Plan) -> bool:
+    """A search that stops short of the optimum may do worse without a rule than with it. That is no cost or reason."""
+    ours, theirs = (np.array([result["index"] for result in each["results"]], np.int64) for each in (own, other))
+    if len(ours) != len(theirs) or other.get("gave_way"):
+        return False
+    gain = fsum(without.weights[: len(ours)] * (without.objective[theirs] - without.objective[ours]))
+    return gain < 0 and not any(map(is_missed, judge(Tally(without, ours))))
 
 
 def _each_left_out(plan: Plan, checked: Checked) -> Iterator[tuple[str | list[ConstraintReport], Plan]]:

@@ -114,6 +114,8 @@ class Attempt:
         )
         checked = self.checked(answer)
         checked.response["gave_way"] = guard.gave_way
+        if guard.gave_way and not self.budget.deadline.remaining():  # any of its searches may have been cut short
+            checked.response["stopped_by"] = "clock"
         return checked
 
     def checked(self, answer: Solved) -> Checked:

@@ -92,6 +92,23 @@ def least_level(requirement: Requirement) -> int:
     return _level_at(requirement, weights[max(k - members, 0) :].sum(), unavoidable)
 
 
+def levels_of(task: Task, ranking: Indices) -> Indices:
+    """The level of each part in a list that meets the hard requirements."""
+    levels: list[int] = []
+    for each in task.requirements:
+        if each.hard:
+            levels += [0] * parts(each)
+        elif isinstance(each, GroupCap):
+            loads = cap_loads(each.cap, ranking)
+            levels += map(_level, (loads - each.cap.limits).tolist(), loads.tolist())
+        elif isinstance(each, Absent | Placement):
+            levels.append(0 if isinstance(each, Placement) and ranking[each.rank] == each.item else MISSED)
+        else:
+            others = float(each.weights @ each.others[ranking]) if isinstance(each, Ratio) else 0.0
+            levels.append(_level_at(each, float(each.weights @ each.members[ranking]), others))
+    return np.array(levels, np.int64)
+
+
 def _level_at(requirement: Floor | Ceiling | Ratio, achieved: float, others: float) -> int:
     if isinstance(requirement, Ceiling):
         return _level(achieved - requirement.slack - requirement.limit, achieved - requirement.slack)
