@@ -33,9 +33,6 @@ from fairslate.api.transport.problems import as_problem
 from fairslate.domain.errors import FairslateError
 from fairslate.execution.pool import exit_with_parent
 
-DESCRIPTION = """Reranks recommendations so that every group gets its promised share of exposure, and predicts
-exposure before retrieval. Open an operation and press **Execute**: every example works as it stands.
-If the server has a key, enter it under **Authorize**."""
 GAUGE_SECONDS = 0.25
 
 _log = logging.getLogger(__name__)
@@ -61,10 +58,11 @@ def routed_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
     app = FastAPIOffline(
         title="fairslate",
         version=version("fairslate"),
-        description=DESCRIPTION,
+        description=spec.INTRODUCTION,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        swagger_ui_parameters={"tryItOutEnabled": True, "displayRequestDuration": True, "validatorUrl": None},
+        servers=[{"url": ".", "description": "Where this spec came from"}],
         openapi_tags=[{"name": name, "description": description} for name, description in spec.TAGS.items()],
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
@@ -75,6 +73,7 @@ def routed_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
         app.include_router(resource.router, dependencies=spec.KEYED, responses=spec.errors(401, 404, 422, 503))
     app.include_router(status.router)
     pages.mount(app)
+    spec.mount_swagger_ui(app)
     app.openapi = cache(partial(spec.specification, app))  # type: ignore[method-assign]
     return app
 

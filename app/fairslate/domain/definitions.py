@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from fairslate.domain.items import ItemId, Scalar
 from fairslate.domain.schema import Name, Names, Schema
@@ -136,6 +136,13 @@ _TELLING_FIELDS = {
 }
 
 
+def _without_nulls(definition: Any) -> Any:
+    """Generated clients send the fields of the other forms as nulls."""
+    if not isinstance(definition, dict):
+        return definition
+    return {field: value for field, value in definition.items() if value is not None}
+
+
 def _kind_of(definition: Any) -> str | None:
     if not isinstance(definition, dict):
         return type(definition).__name__
@@ -158,6 +165,7 @@ GroupDefinition = Annotated[
         custom_error_type="group_definition",
         custom_error_message="a group is an object with items, attribute, score, original_rank, not, any or all",
     ),
+    BeforeValidator(_without_nulls),
 ]
 Definitions = Mapping[str, GroupDefinition]
 

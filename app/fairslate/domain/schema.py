@@ -24,6 +24,8 @@ def documented_as(kind: Any) -> WithJsonSchema:
             return [inline(child) for child in node]
         if not isinstance(node, dict):
             return node
-        return inline(components[node["$ref"]]) if "$ref" in node else {key: inline(node[key]) for key in node}
+        if "$ref" in node:  # whose title the field's may replace
+            return {**inline(components[node["$ref"]]), "x-name": node["$ref"]}
+        return {key: inline(node[key]) for key in node}
 
     return WithJsonSchema(inline(schema))

@@ -57,6 +57,8 @@ def decode_json(body: bytes, decoder: msgspec.json.Decoder[T]) -> T:
 
 def validated(model: type[Model], fields: Any, where: str = "") -> Model:
     """Validate plain values, which stand at the path `where` in the body."""
+    if isinstance(fields, dict) and None in fields.values():
+        fields = {name: value for name, value in fields.items() if value is not None or not _holds_many(model, name)}
     try:
         instance: Model = model.__pydantic_validator__.validate_python(fields)
     except ValidationError as error:
@@ -65,6 +67,12 @@ def validated(model: type[Model], fields: Any, where: str = "") -> Model:
         faults = [_fault(details, fields, where) for details in error.errors(include_url=False)[:5]]
         raise InvalidRequestError("; ".join(dict.fromkeys(faults))) from None
     return instance
+
+
+def _holds_many(model: type[BaseModel], name: str) -> bool:
+    """An optional list or object may be null, which is how generated clients leave one out."""
+    field = model.model_fields.get(name)
+    return field is not None and isinstance(field.get_default(call_default_factory=True), list | dict)
 
 
 def refuse_bulk(body: bytes, limits: Limits) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-REPORT_BY = "seller"
+REPORT_BY = "region"
 NAME = "example"
 
 _SONGS = [
@@ -35,6 +35,7 @@ _ARTICLES = [
     )
 ]
 _QUERY = {"query": "baroque architecture museum", "by": "region", "k": 4}
+_UNDER_POLICY = {"policy": NAME, "candidates": {"ids": [1, 4, 2, 3, 5, 6], "scores": [0.9, 0.8, 0.7, 0.6, 0.5, 0.4]}}
 
 FLOORS = {"k": 4, "constraints": [_TAIL_FLOOR], "candidates": _SONGS}
 
@@ -62,6 +63,19 @@ RERANK: Examples = {
         "on_infeasible": "relax",
     },
     "Solved by CP-SAT": {**FLOORS, "solver": "cp-sat"},
+    "Groups that the request defines": {
+        "k": 4,
+        "groups": {
+            "small": {"attribute": "brand", "in": ["Cove", "Dune"]},
+            "promoted": {"items": [105]},
+            "weak": {"score": {"lt": 6}},
+            "favoured": {"any": ["small", "promoted"]},
+        },
+        "constraints": [{"type": "ME", "groups": ["favoured"], "alpha": 0.3}, {"type": "exclude", "groups": ["weak"]}],
+        "position_bias": {"geometric": 0.8},
+        "candidates": _SHOES,
+    },
+    "Ids and scores under the stored policy and collection": _UNDER_POLICY,
 }
 BATCH: Examples = {
     "Two lists under one floor": {
@@ -80,6 +94,12 @@ PREDICT: Examples = {
         "final_k": 3,
         "documents": _ARTICLES,
     },
+    "A weighted query under the stored policy and collection": {
+        "query": {"museum": 1, "architecture": 0.5},
+        "policy": NAME,
+        "predictor": "sketch",
+        "groups": {"Europe": {"attribute": "region", "in": ["Europe"]}, "read": {"attribute": "views", "gte": 1000}},
+    },
 }
 COLLECTION: Examples = {
     "Articles, with a head and a tail": {
@@ -92,19 +112,28 @@ UPSERT: Examples = {
     "One more article": {"items": [{"id": 8, "text": "A museum of glass", "attributes": {"region": "Asia"}}]}
 }
 DELETION: Examples = {"That article": {"ids": [8]}}
-POLICY: Examples = {"A floor for the long tail": {"k": 4, "constraints": [_TAIL_FLOOR], "report_by": [REPORT_BY]}}
+POLICY: Examples = {
+    "Floors for the stored collection's tail, and for a group of its own": {
+        "k": 4,
+        "collection": NAME,
+        "groups": {"overseas": {"attribute": "region", "in": ["Asia", "Africa"]}},
+        "constraints": [{**_TAIL_FLOOR, "alpha": 0.5}, {"type": "count", "groups": ["overseas"], "min": 2}],
+        "on_infeasible": "relax",
+        "report_by": [REPORT_BY],
+    }
+}
 CONTRACT: Examples = {
     "3% of each month's exposure": {
         "type": "ME",
-        "groups": ["seller=birch"],
+        "groups": ["region=Asia"],
         "alpha": 0.03,
         "policies": [NAME],
         "every": "month",
         "time_zone": "Europe/Paris",
     },
-    "50 impressions a day for each new item": {
+    "50 impressions a day for each item of the tail": {
         "type": "count",
-        "groups": ["new"],
+        "groups": ["tail"],
         "each": "id",
         "min": 50,
         "policies": [NAME],

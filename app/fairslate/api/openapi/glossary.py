@@ -1,0 +1,195 @@
+"""The spec's words for what has no description of its own, such as the fields of TypedDicts and msgspec's structs."""
+
+_GROUP_NAME = "a definition's name, `attribute=value` such as `brand=Aster`, or a label that items carry in `groups`"
+_ID = 'A string or an integer. `7` and `"7"` are the same item, and an answer gives it as it was sent.'
+
+TYPES = {
+    "AttributeValue": "A string, number or boolean, or a list of them. Values are compared as text.",
+    "AuditedCandidates": "A list of objects, or an object of columns.",
+    "BatchEntry": "An answer, or a problem, which has a `code`.",
+    "Bound": "A number, or an ISO date or instant. Without an offset it is in UTC.",
+    "Candidates": "A list of objects, or an object of columns.",
+    "Constraint": f"A rule that the list must meet. A group is named by {_GROUP_NAME}.",
+    "GroupDefinition": "A group, in exactly one of these forms.",
+    "ItemId": _ID,
+    "Labels": "A label, or a list of labels.",
+    "NamedGroups": "A list of group names, or an object from names to definitions.",
+    "PositionBias": "The weight of rank r. `log` is 1/log2(r+1), `reciprocal` 1/r and `uniform` 1. "
+    'Or `{"geometric": q}` for q^(r-1), or a list of at least k weights.',
+    "Query": "A text, or an object from terms to their weights.",
+    "Scalar": "A string, number or boolean.",
+}
+
+# By the types that have the fields. The fields under "" mean the same in every type that does not say otherwise.
+_FIELDS = {
+    "": {
+        "id": _ID,
+        "name": "The name under which it is stored.",
+        "version": "Rises with each write. Also the `ETag`, in quotes.",
+        "group": f"A group, by {_GROUP_NAME}.",
+        "attribute": "The name of one of the items' `attributes`.",
+        "policy": "The stored policy that was used.",
+        "policy_version": "The policy's version.",
+        "collection": "The stored collection that was used.",
+        "collection_version": "The collection's version.",
+        "took_ms": "Milliseconds from the decoded request to the checked answer.",
+        "conflict": "Names of a few constraints that cannot hold together. Null if that was not proven.",
+        "closest": 'What `"on_infeasible": "relax"` would answer. Null if even the hard constraints found no list.',
+    },
+    # Requests
+    "Candidate AuditedCandidate StoredItem": {
+        "score": "What your model thinks of the item: higher is better. Any scale will do.",
+        "groups": "Labels, each of which names a group that the item is in.",
+        "attributes": "Values by name. Each makes a group such as `brand=Aster`, and serves `by` and definitions.",
+        "text": "What a first stage searches. Only prediction reads it.",
+    },
+    "CandidateColumns AuditedColumns": {
+        "ids": "Each item's id.",
+        "scores": "Each item's score: higher is better.",
+        "groups": "Each item's label, list of labels, or null.",
+        "attributes": "For each attribute's name, each item's value or null.",
+    },
+    "Policy PolicyResponse RerankOptions RerankBody AuditBody FrontierBody": {
+        "constraints": "The rules that the list must meet. A request's are added to its policy's.",
+        "candidates": "One list's candidates, in place of `requests`.",
+        "defaults": "Fields for the requests that do not set them.",
+        "requests": "A sample of /rerank bodies.",
+    },
+    "BatchBody": {"requests": "/rerank bodies. A field that one sets replaces the default whole."},
+    "UploadBody": {"items": "Each replaces the whole of any stored item with its id."},
+    "Geometric": {"geometric": "The ratio of each rank's weight to that of the rank before."},
+    "MinimumExposure MaximumExposure RelativeExposure Count Spacing Pin Exclude": {
+        "type": "The kind of constraint.",
+        "alpha": "A share, from 0 to 1, of the sum of the weights of the list's ranks.",
+    },
+    "RelativeExposure": {
+        "alpha": "The least ratio of a protected group's exposure to a non-protected group's.",
+        "protected": "The groups that are promised exposure.",
+        "non_protected": "The groups with which they are compared.",
+    },
+    "Count": {"min": "The fewest items of each group.", "max": "The most items of each group."},
+    "Spacing": {"window": "How many ranks in a row.", "max": "The most items of one group in a window."},
+    "Pin": {"rank": "From 1, counted from the first page."},
+    "Exclude": {"groups": "Groups whose items are left out.", "ids": "Items that are left out."},
+    "ItemsGroup ValuesGroup TopFractionGroup NotGroup AnyGroup AllGroup": {
+        "items": "The members' ids.",
+        "in": "Values of `attribute`.",
+        "top_fraction": "From 0 to 1. It needs a collection.",
+        "not": "A group's name.",
+        "any": "Names of groups.",
+        "all": "Names of groups.",
+    },
+    # Answers
+    "RerankResponse AuditResponse": {
+        "status": "`optimal`: proven best, to within `max_gap`. `feasible`: valid. `relaxed`: it misses a constraint.",
+        "results": "The list, from its first rank.",
+        "groups": "What each group got.",
+        "constraints": "How each group, pair or pin of each constraint fared.",
+        "utility": "The sum of each rank's weight times the score of the item there.",
+        "unconstrained_utility": "The utility of the list that has the best scores on the heaviest ranks.",
+        "utility_bound": "Proven: no valid list has more utility. Null for a relaxed or boosted list.",
+        "gap": "The part of the utility given up that another valid list might keep.",
+        "changed": "False if the unconstrained list met every constraint.",
+        "satisfied": "Whether every constraint holds or was skipped.",
+        "solver": "The engine that found the list.",
+        "stopped_by": "Unless it is `clock`, the same request always gets the same list.",
+        "before": "With `explain`: the unconstrained list.",
+        "skipped": "Names of the constraints that `if_absent` dropped, and of pins for other pages.",
+        "unknown_ids": "Ids that the collection lacks, or of which nothing is known. Candidates are still ranked.",
+        "unmatched": "Names in rules and boosts that matched no item, which is often a mistake.",
+        "gave_way": "Whether floors or boosts gave way to `max_loss`.",
+        "time": "The instant from which `within_days` counted.",
+    },
+    "Result AuditedResult": {
+        "rank": "Its place in the list, from 1.",
+        "index": "Its place in the request, from 0.",
+        "original_rank": "Its place by score among all candidates, from 1.",
+        "original_score": "Its score as it was sent.",
+        "exposure": "The weight of its rank.",
+        "groups": "With `explain`: the reported groups that it is in.",
+        "because": "With `explain`: the rules and boosts without which it would not have moved.",
+    },
+    "GroupReport": {
+        "candidates": "Its members that this page may show.",
+        "count": "Its members in the list.",
+        "exposure": "The sum of the weights of the ranks that they hold.",
+        "share": "That exposure, divided by the whole list's.",
+        "share_before": "Its share of the unconstrained list.",
+    },
+    "ConstraintReport": {
+        "name": "The constraint's own, or one such as `ME:tail`.",
+        "type": "The kind of constraint.",
+        "required": "A share, ratio, count or rank.",
+        "achieved": "In the same unit. Null for a ratio to nothing, and for a pinned item that is not in the list.",
+        "satisfied": "Whether it holds.",
+        "non_protected": "For `RE`: the group with which `group` is compared.",
+        "skipped": "Whether it was dropped, as by `if_absent`.",
+        "shortfall": "How badly it was missed, from 0 to 1.",
+        "ranks": "The first and last rank that it covers.",
+        "cost": "With `explain`: the utility regained if this rule alone were dropped. Null if the time ran out.",
+    },
+    "BatchResponse": {"responses": "One for each request, in their order."},
+    "ProblemDetails NoListDetails FailedEntry": {
+        "type": "Always `about:blank`.",
+        "title": "The HTTP status in words.",
+        "status": "The HTTP status.",
+        "code": "A stable word for programs, such as `infeasible`.",
+        "detail": "The cause, for people.",
+    },
+    "FrontierResponse": {
+        "points": "One for each alpha.",
+        "max_feasible_alpha": "The largest of the alphas at which every request had a valid list.",
+        "varied": "Names of the constraints that took each alpha.",
+        "requests": "The size of the sample.",
+    },
+    "FrontierPoint": {
+        "alpha": "The value that was tried.",
+        "utility": "The mean utility.",
+        "utility_kept": "The mean of 1 - (unconstrained_utility - utility) / |unconstrained_utility|.",
+        "shares": "Each group's mean share of exposure.",
+        "infeasible_rate": "The share of the requests that were proven to have no valid list.",
+        "undecided_rate": "The share that were left unsettled.",
+    },
+    "PredictResponse": {
+        "predictor": "The method that was used.",
+        "status": "`no_match` if no document holds a term of the query.",
+        "distribution": "Each group's predicted share of the first stage's exposure. They sum to 1.",
+        "expected_counts": "From `sketch`: each group's documents among the first k.",
+        "expected_shares": "From `sketch`: shares as /rerank counts them, so groups that overlap sum to more than 1.",
+        "outlook": "For each floor by itself, whether the first stage will feed it.",
+        "together": "The same for all the rules at once.",
+        "final_k": "The final list's length, for the outlook.",
+        "terms": "The query after text analysis.",
+        "unknown_terms": "Those of them that no document holds.",
+        "unknown_words": "The same, in the query's own words.",
+    },
+    "GroupOutlook Together": {
+        "constraint": "The constraint's name.",
+        "needed": "The fewest candidates with which the floor can hold.",
+        "expected_count": "The group's documents among the first k.",
+        "likely": "Whether a first stage of depth k probably brings enough.",
+        "depth": "How many documents to retrieve to be fed nine times in ten. Null if no depth is known to do.",
+        "conflict": "Names of the constraints that are unlikely to hold together.",
+    },
+    "WriteResponse CollectionResponse": {
+        "items": "How many items the collection has.",
+        "written": "How many this request stored or deleted.",
+        "created": "Whether the collection is new.",
+        "language": "The language in which texts are analysed.",
+        "attributes": "For each attribute, how many items have each of its commonest values.",
+        "distinct_values": "How many values each attribute has.",
+        "labels": "How many items have each of the commonest labels.",
+        "similar_names": "Groups that differ only by case, surrounding space or Unicode form, often by mistake.",
+        "groups": "The stored definitions, by name.",
+        "group_sizes": "Each defined group's number of items. Null if it cannot be resolved.",
+    },
+    "CollectionsResponse": {"collections": "Every stored collection, by name."},
+    "PoliciesResponse": {"policies": "Every stored policy, by name."},
+}
+
+FIELDS = {
+    (kind, field): text
+    for kinds, fields in _FIELDS.items()
+    for kind in kinds.split(" ")
+    for field, text in fields.items()
+}
