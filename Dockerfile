@@ -10,10 +10,12 @@ COPY app ./app
 RUN uv sync --frozen --no-dev --extra postgres --no-editable
 
 FROM python:3.11-slim-bookworm
+# A container that is given another user id runs in group 0.
 RUN useradd --uid 10001 --no-create-home fairslate \
-    && install -d -o fairslate -g fairslate /data /var/cache/fairslate
+    && install -d -o fairslate -g 0 -m 770 /data \
+    && install -d -o fairslate /var/cache/fairslate
 COPY --from=build /opt/fairslate /opt/fairslate
-# numba's cache is for one CPU model unless it is told otherwise, and it must be writable.
+# numba's cache is for one CPU model unless it is told otherwise.
 ENV PATH=/opt/fairslate/bin:$PATH \
     NUMBA_CACHE_DIR=/var/cache/fairslate \
     NUMBA_CPU_NAME=generic \

@@ -18,7 +18,8 @@ x-replica: &replica
   profiles: [replicas]
   environment:
     <<: *environment
-    FAIRSLATE_DATABASE_URL: postgresql://fairslate:${POSTGRES_PASSWORD:-fairslate}@postgres/fairslate
+    FAIRSLATE_DATABASE_URL: postgresql://fairslate@postgres/fairslate
+    PGPASSWORD: ${POSTGRES_PASSWORD:-fairslate}  # not in the URL, where some characters would need escaping
   depends_on:
     postgres: {condition: service_healthy}
 

@@ -2,11 +2,15 @@
 
 import re
 import sys
+from pathlib import Path
 
 from tests.api.spec import examples
-from tests.server import running_server
+from tests.server import UNPRIVILEGED, running_server
 
-with running_server(command=sys.argv[1:]) as server:
+program = sys.argv[1]  # whose folder is read-only, and so makes a home in which numba can keep nothing
+with running_server(
+    command=[*UNPRIVILEGED, program], env={"HOME": str(Path(program).parent), "XDG_CACHE_HOME": ""}
+) as server:
     for page in ("/", "/docs"):
         for asset in re.findall(r'(?:src|href)="([^":#]+)"', server.client.get(page).raise_for_status().text):
             server.client.get(asset).raise_for_status()

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -41,6 +43,13 @@ def test_a_read_only_cache_of_kernels_is_used_without_compiling(server, tmp_path
         log = started.log.read_text()
     assert f"data loaded from '{started.data_dir}" in log
     assert "data saved" not in log
+
+    program = "import numba, fairslate; print(fairslate.rerank({'ids': [1, 2], 'scores': [1, 2]}, k=1)['results'])"
+    env = {**os.environ, **env, "TMPDIR": str(tmp_path)}
+    log = subprocess.check_output([*UNPRIVILEGED, sys.executable, "-c", program], env=env, text=True)
+    assert f"data loaded from '{tmp_path}/fairslate-kernels-" in log
+    assert "data saved" not in log
+    assert list(tmp_path.iterdir()) == [cache]
 
 
 def test_the_compiled_dependencies_have_wheels_for_each_python_and_platform_that_is_promised():

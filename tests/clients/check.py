@@ -108,7 +108,9 @@ def test_java(server, calls, tmp_path):
     run(tmp_path, "javac", "-nowarn", "-proc:none", "-parameters", "-cp", libraries, "-d", "classes", *sources)
     assert_same_answers(run(tmp_path, "java", "-cp", libraries, "Calls", server.url, sent=calls), calls)
     server.client.put("/policies/home", json={**TOO_MUCH, "on_infeasible": "relax"}).raise_for_status()
-    assert run(tmp_path, "java", "-cp", libraries, "Rerank", server.url).split() == ["relaxed", "hit", "debut"]
+    printed = run(tmp_path, "java", "-cp", libraries, "Rerank", server.url)
+    server.client.delete("/policies/home")
+    assert printed.split() == ["relaxed", "hit", "debut"]
 
 
 def test_the_manual_shows_that_program():

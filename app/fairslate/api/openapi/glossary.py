@@ -32,6 +32,7 @@ _FIELDS = {
         "policy_version": "The policy's version.",
         "collection": "The stored collection that was used.",
         "collection_version": "The collection's version.",
+        "unmatched": "Names in rules and boosts that matched no item, which is often a mistake.",
         "took_ms": "Milliseconds from the decoded request to the checked answer.",
         "conflict": "Names of a few constraints that cannot hold together. Null if that was not proven.",
         "closest": 'What `"on_infeasible": "relax"` would answer. Null if even the hard constraints found no list.',
@@ -49,7 +50,7 @@ _FIELDS = {
         "groups": "Each item's label, list of labels, or null.",
         "attributes": "For each attribute's name, each item's value or null.",
     },
-    "Policy PolicyResponse RerankOptions RerankBody AuditBody FrontierBody": {
+    "PolicyBody PolicyResponse RerankOptions RerankBody AuditBody FrontierBody": {
         "constraints": "The rules that the list must meet. A request's are added to its policy's.",
         "candidates": "One list's candidates, in place of `requests`.",
         "defaults": "Fields for the requests that do not set them.",
@@ -96,7 +97,6 @@ _FIELDS = {
         "before": "With `explain`: the unconstrained list.",
         "skipped": "Names of the constraints that `if_absent` dropped, and of pins for other pages.",
         "unknown_ids": "Ids that the collection lacks, or of which nothing is known. Candidates are still ranked.",
-        "unmatched": "Names in rules and boosts that matched no item, which is often a mistake.",
         "gave_way": "Whether floors or boosts gave way to `max_loss`.",
         "time": "The instant from which `within_days` counted.",
     },
@@ -158,6 +158,7 @@ _FIELDS = {
         "expected_shares": "From `sketch`: shares as /rerank counts them, so groups that overlap sum to more than 1.",
         "outlook": "For each floor by itself, whether the first stage will feed it.",
         "together": "The same for all the rules at once.",
+        "unjudged": "Constraints that the outlook leaves out, as they rest on scores or ranks by score.",
         "final_k": "The final list's length, for the outlook.",
         "terms": "The query after text analysis.",
         "unknown_terms": "Those of them that no document holds.",
