@@ -2,12 +2,19 @@
 openapi: 3.1.0
 info:
   title: fairslate
-  description: 'Reranks recommendations so that every group gets its promised share of exposure, and predicts
-
-    exposure before retrieval. Open an operation and press **Execute**: every example works as it stands.
-
-    If the server has a key, enter it under **Authorize**.'
+  description: "Reranks recommendations so that every group gets its promised share of exposure, and predicts\nexposure before\
+    \ retrieval. Start with **POST /rerank**, and press **Execute**. From top to bottom, every example works\nas it stands.\
+    \ If the server has a key, enter it under **Authorize**.\n\n- Each rank has a **weight**, the attention that it gets.\
+    \ By default rank r weighs 1/log2(r+1).\n- A group's **exposure** is the sum of the weights of the ranks that its items\
+    \ hold. Its **share** is that, divided by\n  the sum of all the list's weights. An item in several groups counts fully\
+    \ in each.\n- A list's **utility** is the sum of each rank's weight times the score of the item there.\n- A **group name**\
+    \ means the first of these that exists: a definition under `groups` in the request, the policy or the\n  collection; `attribute=value`,\
+    \ such as `brand=Aster`; a label that items carry in their own `groups`.\n\nA field that a request leaves out comes from\
+    \ its `policy`, or else has the default that its description gives."
   version: 0.1.0
+servers:
+- url: .
+  description: Where this spec came from
 paths:
   /rerank:
     post:
@@ -202,6 +209,81 @@ paths:
                     groups:
                     - tail
                   solver: cp-sat
+              groups-that-the-request-defines:
+                summary: Groups that the request defines
+                value:
+                  k: 4
+                  groups:
+                    small:
+                      attribute: brand
+                      in:
+                      - Cove
+                      - Dune
+                    promoted:
+                      items:
+                      - 105
+                    weak:
+                      score:
+                        lt: 6
+                    favoured:
+                      any:
+                      - small
+                      - promoted
+                  constraints:
+                  - type: ME
+                    groups:
+                    - favoured
+                    alpha: 0.3
+                  - type: exclude
+                    groups:
+                    - weak
+                  position_bias:
+                    geometric: 0.8
+                  candidates:
+                    ids:
+                    - 101
+                    - 102
+                    - 103
+                    - 104
+                    - 105
+                    - 106
+                    - 107
+                    scores:
+                    - 9.1
+                    - 8.8
+                    - 8.6
+                    - 8.1
+                    - 7.4
+                    - 7.0
+                    - 5.2
+                    attributes:
+                      brand:
+                      - Aster
+                      - Aster
+                      - Aster
+                      - Birch
+                      - Birch
+                      - Cove
+                      - Dune
+              ids-and-scores-under-the-stored-policy-and-collection:
+                summary: Ids and scores under the stored policy and collection
+                value:
+                  policy: example
+                  candidates:
+                    ids:
+                    - 1
+                    - 4
+                    - 2
+                    - 3
+                    - 5
+                    - 6
+                    scores:
+                    - 0.9
+                    - 0.8
+                    - 0.7
+                    - 0.6
+                    - 0.5
+                    - 0.4
         required: true
       responses:
         '200':
@@ -260,6 +342,7 @@ paths:
                 $ref: '#/components/schemas/NoListDetails'
       security:
       - key: []
+      parameters: []
   /rerank/batch:
     post:
       tags:
@@ -378,6 +461,7 @@ paths:
                 $ref: '#/components/schemas/ProblemDetails'
       security:
       - key: []
+      parameters: []
   /audit:
     post:
       tags:
@@ -477,6 +561,7 @@ paths:
                 $ref: '#/components/schemas/ProblemDetails'
       security:
       - key: []
+      parameters: []
   /frontier:
     post:
       tags:
@@ -582,6 +667,7 @@ paths:
                 $ref: '#/components/schemas/ProblemDetails'
       security:
       - key: []
+      parameters: []
   /predict-exposure:
     post:
       tags:
@@ -686,6 +772,22 @@ paths:
                     attributes:
                       region: Africa
                       views: 300
+              a-weighted-query-under-the-stored-policy-and-collection:
+                summary: A weighted query under the stored policy and collection
+                value:
+                  query:
+                    museum: 1
+                    architecture: 0.5
+                  policy: example
+                  predictor: sketch
+                  groups:
+                    Europe:
+                      attribute: region
+                      in:
+                      - Europe
+                    read:
+                      attribute: views
+                      gte: 1000
         required: true
       responses:
         '200':
@@ -738,6 +840,7 @@ paths:
                 $ref: '#/components/schemas/ProblemDetails'
       security:
       - key: []
+      parameters: []
   /collections/{name}:
     put:
       tags:
@@ -753,7 +856,7 @@ paths:
         required: true
         schema:
           type: string
-          title: Name
+        description: Up to 128 printable characters, with no slash and no space at either end.
         examples:
           example:
             value: example
@@ -761,31 +864,19 @@ paths:
         in: query
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: For NDJSON, which has no such field.
-          title: Language
+          type: string
         description: For NDJSON, which has no such field.
       - name: If-Match
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
-          title: If-Match
+          type: string
         description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
       - name: If-None-Match
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
-          title: If-None-Match
+          type: string
         description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
       responses:
         '200':
@@ -905,7 +996,7 @@ paths:
             schema:
               type: string
               format: binary
-              description: One item a line, as in `items`.
+              description: One item a line, as in `items`. It may be gzipped.
             example: '{"id":1,"text":"A baroque palace that now holds a museum of painting","attributes":{"region":"Europe","views":9200}}
 
               {"id":2,"text":"Baroque churches and their architecture along the Danube","attributes":{"region":"Europe","views":4100}}
@@ -934,7 +1025,7 @@ paths:
         required: true
         schema:
           type: string
-          title: Name
+        description: Up to 128 printable characters, with no slash and no space at either end.
         examples:
           example:
             value: example
@@ -942,21 +1033,13 @@ paths:
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
-          title: If-Match
+          type: string
         description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
       - name: If-None-Match
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
-          title: If-None-Match
+          type: string
         description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
       responses:
         '200':
@@ -1011,7 +1094,7 @@ paths:
         required: true
         schema:
           type: string
-          title: Name
+        description: Up to 128 printable characters, with no slash and no space at either end.
         examples:
           example:
             value: example
@@ -1019,21 +1102,13 @@ paths:
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
-          title: If-Match
+          type: string
         description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
       - name: If-None-Match
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
-          title: If-None-Match
+          type: string
         description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
       responses:
         '204':
@@ -1089,7 +1164,7 @@ paths:
         required: true
         schema:
           type: string
-          title: Name
+        description: Up to 128 printable characters, with no slash and no space at either end.
         examples:
           example:
             value: example
@@ -1097,31 +1172,19 @@ paths:
         in: query
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: For NDJSON, which has no such field.
-          title: Language
+          type: string
         description: For NDJSON, which has no such field.
       - name: If-Match
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
-          title: If-Match
+          type: string
         description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
       - name: If-None-Match
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
-          title: If-None-Match
+          type: string
         description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
       responses:
         '200':
@@ -1203,7 +1266,7 @@ paths:
             schema:
               type: string
               format: binary
-              description: One item a line, as in `items`.
+              description: One item a line, as in `items`. It may be gzipped.
             example: '{"id":8,"text":"A museum of glass","attributes":{"region":"Asia"}}
 
               '
@@ -1222,7 +1285,7 @@ paths:
         required: true
         schema:
           type: string
-          title: Name
+        description: Up to 128 printable characters, with no slash and no space at either end.
         examples:
           example:
             value: example
@@ -1231,8 +1294,6 @@ paths:
         required: true
         schema:
           type: string
-          description: The item's id.
-          title: Id
         description: The item's id.
         examples:
           '1':
@@ -1243,45 +1304,7 @@ paths:
           content:
             application/json:
               schema:
-                title: Response Get Item
-                description: An item of a collection.
-                type: object
-                properties:
-                  id:
-                    anyOf:
-                    - type: string
-                    - type: integer
-                  groups:
-                    anyOf:
-                    - type: array
-                      items:
-                        type: string
-                    - type: 'null'
-                  attributes:
-                    anyOf:
-                    - type: object
-                      additionalProperties:
-                        anyOf:
-                        - type: string
-                        - type: integer
-                        - type: number
-                        - type: boolean
-                        - type: array
-                          items:
-                            anyOf:
-                            - type: string
-                            - type: integer
-                            - type: number
-                            - type: boolean
-                        - type: 'null'
-                    - type: 'null'
-                  text:
-                    anyOf:
-                    - type: string
-                    - type: 'null'
-                required:
-                - id
-                additionalProperties: false
+                $ref: '#/components/schemas/StoredItem'
         '401':
           description: A key is needed.
           content:
@@ -1320,7 +1343,7 @@ paths:
         required: true
         schema:
           type: string
-          title: Name
+        description: Up to 128 printable characters, with no slash and no space at either end.
         examples:
           example:
             value: example
@@ -1328,21 +1351,13 @@ paths:
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
-          title: If-Match
+          type: string
         description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
       - name: If-None-Match
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
-          title: If-None-Match
+          type: string
         description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
       responses:
         '200':
@@ -1456,6 +1471,7 @@ paths:
                 $ref: '#/components/schemas/ProblemDetails'
       security:
       - key: []
+      parameters: []
   /policies/{name}:
     put:
       tags:
@@ -1471,7 +1487,7 @@ paths:
         required: true
         schema:
           type: string
-          title: Name
+        description: Up to 128 printable characters, with no slash and no space at either end.
         examples:
           example:
             value: example
@@ -1479,21 +1495,13 @@ paths:
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
-          title: If-Match
+          type: string
         description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
       - name: If-None-Match
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
-          title: If-None-Match
+          type: string
         description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
       responses:
         '200':
@@ -1563,17 +1571,29 @@ paths:
             schema:
               $ref: '#/components/schemas/PolicyBody'
             examples:
-              a-floor-for-the-long-tail:
-                summary: A floor for the long tail
+              floors-for-the-stored-collection-s-tail-and-for-a-group-of-its-own:
+                summary: Floors for the stored collection's tail, and for a group of its own
                 value:
                   k: 4
+                  collection: example
+                  groups:
+                    overseas:
+                      attribute: region
+                      in:
+                      - Asia
+                      - Africa
                   constraints:
                   - type: ME
                     groups:
                     - tail
-                    alpha: 0.3
+                    alpha: 0.5
+                  - type: count
+                    groups:
+                    - overseas
+                    min: 2
+                  on_infeasible: relax
                   report_by:
-                  - seller
+                  - region
     get:
       tags:
       - Policies
@@ -1587,7 +1607,7 @@ paths:
         required: true
         schema:
           type: string
-          title: Name
+        description: Up to 128 printable characters, with no slash and no space at either end.
         examples:
           example:
             value: example
@@ -1595,33 +1615,22 @@ paths:
         in: query
         required: false
         schema:
-          anyOf:
-          - type: integer
-            maximum: 1000000000000000
-            minimum: 1
-          - type: 'null'
-          description: 'Default: the latest.'
-          title: Version
+          type: integer
+          maximum: 1000000000000000
+          minimum: 1
+          format: int64
         description: 'Default: the latest.'
       - name: If-Match
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
-          title: If-Match
+          type: string
         description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
       - name: If-None-Match
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
-          title: If-None-Match
+          type: string
         description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
       responses:
         '200':
@@ -1676,7 +1685,7 @@ paths:
         required: true
         schema:
           type: string
-          title: Name
+        description: Up to 128 printable characters, with no slash and no space at either end.
         examples:
           example:
             value: example
@@ -1684,21 +1693,13 @@ paths:
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
-          title: If-Match
+          type: string
         description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
       - name: If-None-Match
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
-          title: If-None-Match
+          type: string
         description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
       responses:
         '204':
@@ -1778,6 +1779,7 @@ paths:
                 $ref: '#/components/schemas/ProblemDetails'
       security:
       - key: []
+      parameters: []
   /contracts/{name}:
     put:
       tags:
@@ -1793,7 +1795,7 @@ paths:
         required: true
         schema:
           type: string
-          title: Name
+        description: Up to 128 printable characters, with no slash and no space at either end.
         examples:
           example:
             value: example
@@ -1801,21 +1803,13 @@ paths:
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
-          title: If-Match
+          type: string
         description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
       - name: If-None-Match
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
-          title: If-None-Match
+          type: string
         description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
       responses:
         '200':
@@ -1890,18 +1884,18 @@ paths:
                 value:
                   type: ME
                   groups:
-                  - seller=birch
+                  - region=Asia
                   alpha: 0.03
                   policies:
                   - example
                   every: month
                   time_zone: Europe/Paris
-              50-impressions-a-day-for-each-new-item:
-                summary: 50 impressions a day for each new item
+              50-impressions-a-day-for-each-item-of-the-tail:
+                summary: 50 impressions a day for each item of the tail
                 value:
                   type: count
                   groups:
-                  - new
+                  - tail
                   each: id
                   min: 50
                   policies:
@@ -1921,7 +1915,7 @@ paths:
         required: true
         schema:
           type: string
-          title: Name
+        description: Up to 128 printable characters, with no slash and no space at either end.
         examples:
           example:
             value: example
@@ -1929,23 +1923,16 @@ paths:
         in: query
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: 'An instant in the period wanted. Default: now.'
-          title: At
+          type: string
         description: 'An instant in the period wanted. Default: now.'
       - name: limit
         in: query
         required: false
         schema:
-          anyOf:
-          - type: integer
-            maximum: 1000000000
-            minimum: 0
-          - type: 'null'
-          description: 'The most accounts to give. Default: all.'
-          title: Limit
+          type: integer
+          maximum: 1000000000
+          minimum: 0
+          format: int32
         description: 'The most accounts to give. Default: all.'
       - name: offset
         in: query
@@ -1954,10 +1941,8 @@ paths:
           type: integer
           maximum: 1000000000
           minimum: 0
-          description: How many accounts to pass over.
-          default: 0
-          title: Offset
-        description: How many accounts to pass over.
+          format: int32
+        description: 'How many accounts to pass over. Default: `0`.'
       responses:
         '200':
           description: Successful Response
@@ -2003,7 +1988,7 @@ paths:
         required: true
         schema:
           type: string
-          title: Name
+        description: Up to 128 printable characters, with no slash and no space at either end.
         examples:
           example:
             value: example
@@ -2011,21 +1996,13 @@ paths:
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
-          title: If-Match
+          type: string
         description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
       - name: If-None-Match
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
-          title: If-None-Match
+          type: string
         description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
       responses:
         '204':
@@ -2081,7 +2058,7 @@ paths:
         required: true
         schema:
           type: string
-          title: Name
+        description: Up to 128 printable characters, with no slash and no space at either end.
         examples:
           example:
             value: example
@@ -2089,23 +2066,15 @@ paths:
         in: query
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: 'An instant in the period wanted. Default: now.'
-          title: At
+          type: string
         description: 'An instant in the period wanted. Default: now.'
       - name: group
         in: query
         required: false
         schema:
-          anyOf:
-          - type: array
-            items:
-              type: string
-          - type: 'null'
-          description: Only these accounts.
-          title: Group
+          type: array
+          items:
+            type: string
         description: Only these accounts.
       responses:
         '200':
@@ -2154,10 +2123,8 @@ paths:
           type: integer
           maximum: 1000000000
           minimum: 0
-          description: The most to give of each.
-          default: 10
-          title: Accounts
-        description: The most to give of each.
+          format: int32
+        description: 'The most to give of each. Default: `10`.'
       responses:
         '200':
           description: Successful Response
@@ -2204,7 +2171,7 @@ paths:
         required: true
         schema:
           type: string
-          title: Name
+        description: Up to 128 printable characters, with no slash and no space at either end.
         examples:
           example:
             value: example
@@ -2215,10 +2182,8 @@ paths:
           type: integer
           maximum: 1000000000
           minimum: 0
-          description: The most groups.
-          default: 100
-          title: Limit
-        description: The most groups.
+          format: int32
+        description: 'The most groups. Default: `100`.'
       responses:
         '200':
           description: Successful Response
@@ -2265,8 +2230,6 @@ paths:
         required: true
         schema:
           type: string
-          description: Whose lists count.
-          title: Policy
         description: Whose lists count.
         examples:
           example:
@@ -2276,68 +2239,47 @@ paths:
         required: true
         schema:
           type: string
-          description: One of its `report_by`.
-          title: By
         description: One of its `report_by`.
         examples:
-          seller:
-            value: seller
+          region:
+            value: region
       - name: from
         in: query
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: An instant with an offset.
-          title: From
+          type: string
         description: An instant with an offset.
       - name: to
         in: query
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: The first instant that is left out.
-          title: To
+          type: string
         description: The first instant that is left out.
       - name: interval
         in: query
         required: false
         schema:
-          anyOf:
-          - enum:
-            - hour
-            - day
-            - week
-            - month
-            type: string
-          - type: 'null'
-          description: 'Default: all in one.'
-          title: Interval
+          enum:
+          - hour
+          - day
+          - week
+          - month
+          type: string
         description: 'Default: all in one.'
       - name: time_zone
         in: query
         required: false
         schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: 'Whose calendar to follow. Default: UTC.'
-          title: Time Zone
+          type: string
         description: 'Whose calendar to follow. Default: UTC.'
       - name: version
         in: query
         required: false
         schema:
-          anyOf:
-          - type: integer
-            maximum: 1000000000
-            minimum: 1
-          - type: 'null'
-          description: Only this version of the policy.
-          title: Version
+          type: integer
+          maximum: 1000000000
+          minimum: 1
+          format: int32
         description: Only this version of the policy.
       - name: format
         in: query
@@ -2347,10 +2289,7 @@ paths:
           - json
           - csv
           type: string
-          description: CSV has the rows alone.
-          default: json
-          title: Format
-        description: CSV has the rows alone.
+        description: 'CSV has the rows alone. Default: `"json"`.'
       responses:
         '200':
           description: Successful Response
@@ -2358,7 +2297,9 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ExposureResponse'
-            text/csv: {}
+            text/csv:
+              schema:
+                type: string
         '401':
           description: A key is needed.
           content:
@@ -2398,7 +2339,7 @@ paths:
                 additionalProperties:
                   type: string
                 type: object
-                title: Response Health
+      parameters: []
   /ready:
     get:
       tags:
@@ -2414,13 +2355,13 @@ paths:
                 additionalProperties:
                   type: string
                 type: object
-                title: Response Ready
         '503':
           description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
+      parameters: []
   /metrics:
     get:
       tags:
@@ -2443,56 +2384,65 @@ paths:
                 $ref: '#/components/schemas/ProblemDetails'
       security:
       - key: []
+      parameters: []
 components:
   schemas:
     AccountProgress:
       properties:
         group:
           type: string
-          title: Group
+          description: A group, by a definition's name, `attribute=value` such as `brand=Aster`, or a label that items carry
+            in `groups`.
         delivered:
           items:
             type: number
+            format: double
           type: array
-          title: Delivered
+          description: What the account had by each time.
         scheduled:
           items:
             type: number
+            format: double
           type: array
-          title: Scheduled
+          description: What was due, or for a cap allowed, by each time.
       type: object
       required:
       - group
       - delivered
       - scheduled
-      title: AccountProgress
       description: 'Running totals, one for each time: what the account had, and what was due (for a cap, allowed) by then.'
     AccountReport:
       properties:
         group:
           type: string
-          title: Group
+          description: A group, by a definition's name, `attribute=value` such as `brand=Aster`, or a label that items carry
+            in `groups`.
         promised:
           type: number
-          title: Promised
+          description: The contract's `alpha`, or for a count its `min`, or else its `max`.
+          format: double
         delivered:
           anyOf:
           - type: number
+            format: double
           - type: 'null'
-          title: Delivered
+          description: The share, ratio or count so far.
         projected:
           anyOf:
           - type: number
+            format: double
           - type: 'null'
-          title: Projected
+          description: The same, as expected at the end of the period.
         boost:
           type: number
-          title: Boost
+          description: What is now added to its members' scores. Negative for a cap.
+          format: double
         supply:
           anyOf:
           - type: number
+            format: double
           - type: 'null'
-          title: Supply
+          description: The share of the lists that had a candidate of it.
         status:
           type: string
           enum:
@@ -2502,13 +2452,15 @@ components:
           - on_track
           - scheduled
           - kept
-          title: Status
+          description: How it stands. `behind` cannot be met within `max_boost`, and `starved` at no boost.
         impressions:
           type: integer
-          title: Impressions
+          description: How many ranks its items held, in all the lists.
+          format: int64
         exposure:
           type: number
-          title: Exposure
+          description: The sum of those ranks' weights.
+          format: double
       additionalProperties: false
       type: object
       required:
@@ -2521,113 +2473,219 @@ components:
       - status
       - impressions
       - exposure
-      title: AccountReport
       description: '`promised`, `delivered` and `projected` are shares, ratios or counts. `supply` is the share of the lists
         that had
 
         a candidate. `behind` cannot be met within `max_boost`, and `starved` at no boost. What is not known is null.'
-    AllGroup:
+    AttributeValue:
+      if:
+        type: string
+      else:
+        anyOf:
+        - type: number
+          format: double
+        - type: boolean
+        - items:
+            $ref: '#/components/schemas/Scalar'
+          type: array
+      description: A string, number or boolean, or a list of them. Values are compared as text.
+    AuditBody:
       additionalProperties: false
-      description: The items in each of these groups.
       properties:
-        all:
-          items:
-            maxLength: 1000
+        k:
+          anyOf:
+          - maximum: 1000000000
+            minimum: 1
+            type: integer
+            format: int32
+          - type: 'null'
+          description: The list's length. Required, here or in the policy.
+        allow_short:
+          type: boolean
+          description: 'Return a shorter list when caps cannot fill k ranks. Default: `false`.'
+        constraints:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Constraint'
+            type: array
+          - type: 'null'
+          description: The rules that the list must meet. A request's are added to its policy's.
+        groups:
+          anyOf:
+          - additionalProperties:
+              $ref: '#/components/schemas/GroupDefinition'
+            type: object
+          - type: 'null'
+          description: Group definitions by name.
+        boosts:
+          anyOf:
+          - additionalProperties:
+              maximum: 1.0e+300
+              minimum: -1.0e+300
+              type: number
+              format: double
+            type: object
+          - type: 'null'
+          description: For each group, what is added to the score of each of its members.
+        max_loss:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+            format: double
+          - type: 'null'
+          description: The largest share of the unconstrained utility to give up for floors and boosts.
+        collection:
+          anyOf:
+          - maxLength: 1000
             minLength: 1
             type: string
-          minItems: 1
-          title: All
-          type: array
-      required:
-      - all
-      title: AllGroup
-      type: object
-    AnyGroup:
-      additionalProperties: false
-      description: The items in at least one of these groups.
-      properties:
-        any:
-          items:
-            maxLength: 1000
+          - type: 'null'
+          description: Its stored items supply labels and attributes.
+        position_bias:
+          $ref: '#/components/schemas/PositionBias'
+          description: 'The weight of each rank. Default: `"log"`.'
+        on_infeasible:
+          enum:
+          - error
+          - relax
+          type: string
+          description: 'What to do when no valid list exists. Default: `"error"`.'
+        solver:
+          enum:
+          - auto
+          - cp-sat
+          type: string
+          description: '`cp-sat` skips the search and ignores `effort`. Default: `"auto"`.'
+        max_gap:
+          maximum: 1
+          minimum: 0
+          type: number
+          description: 'Stop at this proven gap; 0 asks for the exact optimum. Default: `0.001`.'
+          format: double
+        effort:
+          minimum: 0
+          type: number
+          description: 'Work spent on improving a valid list; 1 is about 10 ms of one core. Default: `1`.'
+          format: double
+        timeout_ms:
+          exclusiveMinimum: 0
+          type: number
+          description: 'The clock limit, queueing included. Default: `2000`.'
+          format: double
+        policy:
+          anyOf:
+          - maxLength: 1000
             minLength: 1
             type: string
-          minItems: 1
-          title: Any
-          type: array
+          - type: 'null'
+          description: A stored policy, to which this request adds.
+        policy_version:
+          anyOf:
+          - maximum: 1000000000
+            minimum: 1
+            type: integer
+            format: int32
+          - type: 'null'
+          description: 'Default: the policy''s latest version.'
+        shown:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/ItemId'
+            type: array
+          - type: 'null'
+          description: The earlier pages' ids, in order.
+        time:
+          anyOf:
+          - maxLength: 100
+            type: string
+          - type: 'null'
+          description: 'The instant from which `within_days` counts. Default: now.'
+        dry_run:
+          type: boolean
+          description: 'Count nothing in the ledger or the policy''s metrics. Default: `false`.'
+        explain:
+          type: boolean
+          description: 'Add `before`, each item''s `groups` and `because`, and each rule''s `cost`. Default: `false`.'
+        candidates:
+          $ref: '#/components/schemas/AuditedCandidates'
+          description: The list. Scores are optional.
       required:
-      - any
-      title: AnyGroup
+      - candidates
       type: object
     AuditResponse:
       properties:
         policy:
           type: string
-          title: Policy
+          description: The stored policy that was used.
         policy_version:
           type: integer
-          title: Policy Version
+          description: The policy's version.
+          format: int64
         collection:
           type: string
-          title: Collection
+          description: The stored collection that was used.
         collection_version:
           type: integer
-          title: Collection Version
+          description: The collection's version.
+          format: int64
         groups:
           additionalProperties:
             $ref: '#/components/schemas/GroupReport'
           type: object
-          title: Groups
+          description: What each group got.
         constraints:
           items:
             $ref: '#/components/schemas/ConstraintReport'
           type: array
-          title: Constraints
+          description: How each group, pair or pin of each constraint fared.
         took_ms:
           type: number
-          title: Took Ms
+          description: Milliseconds from the decoded request to the checked answer.
+          format: double
         skipped:
           items:
             type: string
           type: array
-          title: Skipped
+          description: Names of the constraints that `if_absent` dropped, and of pins for other pages.
         unknown_ids:
           items:
-            anyOf:
-            - type: string
-            - type: integer
+            $ref: '#/components/schemas/ItemId'
           type: array
-          title: Unknown Ids
+          description: Ids that the collection lacks, or of which nothing is known. Candidates are still ranked.
         unmatched:
           items:
             type: string
           type: array
-          title: Unmatched
+          description: Names in rules and boosts that matched no item, which is often a mistake.
         time:
           type: string
-          title: Time
+          description: The instant from which `within_days` counted.
         satisfied:
           type: boolean
-          title: Satisfied
+          description: Whether every constraint holds or was skipped.
         results:
           items:
             $ref: '#/components/schemas/AuditedResult'
           type: array
-          title: Results
+          description: The list, from its first rank.
         utility:
           anyOf:
           - type: number
+            format: double
           - type: 'null'
-          title: Utility
+          description: The sum of each rank's weight times the score of the item there.
         unconstrained_utility:
           anyOf:
           - type: number
+            format: double
           - type: 'null'
-          title: Unconstrained Utility
+          description: The utility of the list that has the best scores on the heaviest ranks.
         before:
           items:
             $ref: '#/components/schemas/AuditedResult'
           type: array
-          title: Before
+          description: 'With `explain`: the unconstrained list.'
       type: object
       required:
       - groups
@@ -2637,37 +2695,120 @@ components:
       - results
       - utility
       - unconstrained_utility
-      title: AuditResponse
       description: '`satisfied` says whether every constraint holds or was skipped. Without scores, the utilities are null.'
+    AuditedCandidate:
+      additionalProperties: false
+      description: One item of a list. Either all have a score, or none.
+      properties:
+        id:
+          $ref: '#/components/schemas/ItemId'
+          description: A string or an integer. `7` and `"7"` are the same item, and an answer gives it as it was sent.
+        groups:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: Labels, each of which names a group that the item is in.
+        attributes:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - $ref: '#/components/schemas/AttributeValue'
+              - type: 'null'
+            type: object
+          - type: 'null'
+          description: Values by name. Each makes a group such as `brand=Aster`, and serves `by` and definitions.
+        score:
+          anyOf:
+          - type: number
+            format: double
+          - type: 'null'
+          description: 'What your model thinks of the item: higher is better. Any scale will do.'
+      required:
+      - id
+      type: object
+    AuditedCandidateList:
+      items:
+        $ref: '#/components/schemas/AuditedCandidate'
+      type: array
+    AuditedCandidates:
+      oneOf:
+      - $ref: '#/components/schemas/AuditedCandidateList'
+      - $ref: '#/components/schemas/AuditedColumns'
+      description: A list of objects, or an object of columns.
+    AuditedColumns:
+      additionalProperties: false
+      description: A list as columns of equal length.
+      properties:
+        ids:
+          items:
+            $ref: '#/components/schemas/ItemId'
+          type: array
+          description: Each item's id.
+        scores:
+          anyOf:
+          - items:
+              type: number
+              format: double
+            type: array
+          - type: 'null'
+          description: 'Each item''s score: higher is better.'
+        groups:
+          anyOf:
+          - items:
+              anyOf:
+              - $ref: '#/components/schemas/Labels'
+              - type: 'null'
+            type: array
+          - type: 'null'
+          description: Each item's label, list of labels, or null.
+        attributes:
+          anyOf:
+          - additionalProperties:
+              items:
+                anyOf:
+                - $ref: '#/components/schemas/AttributeValue'
+                - type: 'null'
+              type: array
+            type: object
+          - type: 'null'
+          description: For each attribute's name, each item's value or null.
+      required:
+      - ids
+      type: object
     AuditedResult:
       properties:
         rank:
           type: integer
-          title: Rank
+          description: Its place in the list, from 1.
+          format: int64
         id:
-          anyOf:
-          - type: string
-          - type: integer
-          title: Id
+          $ref: '#/components/schemas/ItemId'
+          description: A string or an integer. `7` and `"7"` are the same item, and an answer gives it as it was sent.
         index:
           type: integer
-          title: Index
+          description: Its place in the request, from 0.
+          format: int64
         original_rank:
           type: integer
-          title: Original Rank
+          description: Its place by score among all candidates, from 1.
+          format: int64
         exposure:
           type: number
-          title: Exposure
+          description: The weight of its rank.
+          format: double
         groups:
           items:
             type: string
           type: array
-          title: Groups
+          description: 'With `explain`: the reported groups that it is in.'
         original_score:
           anyOf:
           - type: number
+            format: double
           - type: 'null'
-          title: Original Score
+          description: Its score as it was sent.
       type: object
       required:
       - rank
@@ -2676,72 +2817,182 @@ components:
       - original_rank
       - exposure
       - original_score
-      title: AuditedResult
       description: Without scores, `original_score` is null and `original_rank` is the place in the request.
+    BatchBody:
+      additionalProperties: false
+      properties:
+        defaults:
+          anyOf:
+          - $ref: '#/components/schemas/RerankOptions'
+          - type: 'null'
+          description: Fields for the requests that do not set them.
+        requests:
+          items:
+            $ref: '#/components/schemas/RerankBody'
+          type: array
+          description: /rerank bodies. A field that one sets replaces the default whole.
+      required:
+      - requests
+      type: object
+    BatchEntry:
+      oneOf:
+      - $ref: '#/components/schemas/RerankResponse'
+      - $ref: '#/components/schemas/FailedEntry'
+      description: An answer, or a problem, which has a `code`.
     BatchResponse:
       properties:
         responses:
           items:
-            anyOf:
-            - $ref: '#/components/schemas/RerankResponse'
-            - $ref: '#/components/schemas/FailedEntry'
+            $ref: '#/components/schemas/BatchEntry'
           type: array
-          title: Responses
+          description: One for each request, in their order.
       type: object
       required:
       - responses
-      title: BatchResponse
+    Bound:
+      if:
+        type: number
+        format: double
+      else:
+        maxLength: 100
+        type: string
+      description: A number, or an ISO date or instant. Without an offset it is in UTC.
+    Candidate:
+      additionalProperties: false
+      description: One item with the score that your model gave it.
+      properties:
+        id:
+          $ref: '#/components/schemas/ItemId'
+          description: A string or an integer. `7` and `"7"` are the same item, and an answer gives it as it was sent.
+        groups:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: Labels, each of which names a group that the item is in.
+        attributes:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - $ref: '#/components/schemas/AttributeValue'
+              - type: 'null'
+            type: object
+          - type: 'null'
+          description: Values by name. Each makes a group such as `brand=Aster`, and serves `by` and definitions.
+        score:
+          type: number
+          description: 'What your model thinks of the item: higher is better. Any scale will do.'
+          format: double
+      required:
+      - id
+      - score
+      type: object
+    CandidateColumns:
+      additionalProperties: false
+      description: The candidates as columns of equal length, which are quicker to parse than objects.
+      properties:
+        ids:
+          items:
+            $ref: '#/components/schemas/ItemId'
+          type: array
+          description: Each item's id.
+        scores:
+          items:
+            type: number
+            format: double
+          type: array
+          description: 'Each item''s score: higher is better.'
+        groups:
+          anyOf:
+          - items:
+              anyOf:
+              - $ref: '#/components/schemas/Labels'
+              - type: 'null'
+            type: array
+          - type: 'null'
+          description: Each item's label, list of labels, or null.
+        attributes:
+          anyOf:
+          - additionalProperties:
+              items:
+                anyOf:
+                - $ref: '#/components/schemas/AttributeValue'
+                - type: 'null'
+              type: array
+            type: object
+          - type: 'null'
+          description: For each attribute's name, each item's value or null.
+      required:
+      - ids
+      - scores
+      type: object
+    CandidateList:
+      items:
+        $ref: '#/components/schemas/Candidate'
+      type: array
+    Candidates:
+      oneOf:
+      - $ref: '#/components/schemas/CandidateList'
+      - $ref: '#/components/schemas/CandidateColumns'
+      description: A list of objects, or an object of columns.
     CollectionResponse:
       properties:
         name:
           type: string
-          title: Name
+          description: The name under which it is stored.
         version:
           type: integer
-          title: Version
+          description: Rises with each write. Also the `ETag`, in quotes.
+          format: int64
         items:
           type: integer
-          title: Items
+          description: How many items the collection has.
+          format: int64
         language:
           type: string
-          title: Language
+          description: The language in which texts are analysed.
         attributes:
           additionalProperties:
             additionalProperties:
               type: integer
+              format: int64
             type: object
           type: object
-          title: Attributes
+          description: For each attribute, how many items have each of its commonest values.
         distinct_values:
           additionalProperties:
             type: integer
+            format: int64
           type: object
-          title: Distinct Values
+          description: How many values each attribute has.
         labels:
           additionalProperties:
             type: integer
+            format: int64
           type: object
-          title: Labels
+          description: How many items have each of the commonest labels.
         similar_names:
           items:
             items:
               type: string
             type: array
           type: array
-          title: Similar Names
+          description: Groups that differ only by case, surrounding space or Unicode form, often by mistake.
         groups:
           additionalProperties:
             additionalProperties: true
             type: object
           type: object
-          title: Groups
+          description: The stored definitions, by name.
         group_sizes:
           additionalProperties:
             anyOf:
             - type: integer
+              format: int64
             - type: 'null'
           type: object
-          title: Group Sizes
+          description: Each defined group's number of items. Null if it cannot be resolved.
       type: object
       required:
       - name
@@ -2754,7 +3005,6 @@ components:
       - similar_names
       - groups
       - group_sizes
-      title: CollectionResponse
       description: '`attributes` and `labels` give the number of items with each value, for the commonest values.
 
 
@@ -2767,11 +3017,31 @@ components:
           items:
             $ref: '#/components/schemas/CollectionResponse'
           type: array
-          title: Collections
+          description: Every stored collection, by name.
       type: object
       required:
       - collections
-      title: CollectionsResponse
+    Constraint:
+      oneOf:
+      - $ref: '#/components/schemas/MinimumExposure'
+      - $ref: '#/components/schemas/RelativeExposure'
+      - $ref: '#/components/schemas/MaximumExposure'
+      - $ref: '#/components/schemas/Count'
+      - $ref: '#/components/schemas/Spacing'
+      - $ref: '#/components/schemas/Pin'
+      - $ref: '#/components/schemas/Exclude'
+      discriminator:
+        mapping:
+          ME: '#/components/schemas/MinimumExposure'
+          RE: '#/components/schemas/RelativeExposure'
+          count: '#/components/schemas/Count'
+          exclude: '#/components/schemas/Exclude'
+          max_exposure: '#/components/schemas/MaximumExposure'
+          pin: '#/components/schemas/Pin'
+          spacing: '#/components/schemas/Spacing'
+        propertyName: type
+      description: A rule that the list must meet. A group is named by a definition's name, `attribute=value` such as `brand=Aster`,
+        or a label that items carry in `groups`.
     ConstraintReport:
       description: 'One group, RE pair or pin of a constraint. A `by` cap has one entry, for its fullest group.
 
@@ -2783,2226 +3053,56 @@ components:
         `explain`, `cost` is the utility regained if its rule alone were dropped, or null if the time ran out.'
       properties:
         name:
-          title: Name
           type: string
+          description: The constraint's own, or one such as `ME:tail`.
         type:
-          title: Type
           type: string
+          description: The kind of constraint.
         required:
-          title: Required
           type: number
+          description: A share, ratio, count or rank.
+          format: double
         achieved:
           anyOf:
           - type: number
+            format: double
           - type: 'null'
-          title: Achieved
+          description: In the same unit. Null for a ratio to nothing, and for a pinned item that is not in the list.
         satisfied:
-          title: Satisfied
           type: boolean
+          description: Whether it holds.
         group:
-          title: Group
           type: string
+          description: A group, by a definition's name, `attribute=value` such as `brand=Aster`, or a label that items carry
+            in `groups`.
         non_protected:
-          title: Non Protected
           type: string
+          description: 'For `RE`: the group with which `group` is compared.'
         skipped:
-          title: Skipped
           type: boolean
+          description: Whether it was dropped, as by `if_absent`.
         shortfall:
-          title: Shortfall
           type: number
+          description: How badly it was missed, from 0 to 1.
+          format: double
         ranks:
           items:
             type: integer
-          title: Ranks
+            format: int64
           type: array
+          description: The first and last rank that it covers.
         cost:
           anyOf:
           - type: number
+            format: double
           - type: 'null'
-          title: Cost
+          description: 'With `explain`: the utility regained if this rule alone were dropped. Null if the time ran out.'
       required:
       - name
       - type
       - required
       - achieved
       - satisfied
-      title: ConstraintReport
-      type: object
-    ContractResponse:
-      properties:
-        type:
-          type: string
-          enum:
-          - ME
-          - max_exposure
-          - RE
-          - count
-          title: Type
-        groups:
-          anyOf:
-          - items:
-              type: string
-              maxLength: 1000
-              minLength: 1
-            type: array
-            minItems: 1
-          - type: 'null'
-          title: Groups
-          description: Each group is an account with the whole promise.
-        by:
-          anyOf:
-          - type: string
-            maxLength: 1000
-            minLength: 1
-          - type: 'null'
-          title: By
-          description: 'In place of `groups`: an account for each value of this attribute.'
-        each:
-          anyOf:
-          - type: string
-            maxLength: 1000
-            minLength: 1
-          - type: 'null'
-          title: Each
-          description: 'With `groups`: an account for each value of this attribute, or each `id`, inside them.'
-        protected:
-          anyOf:
-          - items:
-              type: string
-              maxLength: 1000
-              minLength: 1
-            type: array
-            minItems: 1
-          - type: 'null'
-          title: Protected
-          description: For `RE`.
-        non_protected:
-          anyOf:
-          - items:
-              type: string
-              maxLength: 1000
-              minLength: 1
-            type: array
-            minItems: 1
-          - type: 'null'
-          title: Non Protected
-          description: For `RE`.
-        alpha:
-          anyOf:
-          - type: number
-            maximum: 1.0
-            minimum: 0.0
-          - type: 'null'
-          title: Alpha
-          description: The share of exposure, or for `RE` the ratio.
-        min:
-          anyOf:
-          - type: integer
-            maximum: 1000000000000000.0
-            minimum: 0.0
-          - type: 'null'
-          title: Min
-          description: 'For `count`: the fewest impressions.'
-        max:
-          anyOf:
-          - type: integer
-            maximum: 1000000000000000.0
-            minimum: 0.0
-          - type: 'null'
-          title: Max
-          description: 'For `count`: the most impressions.'
-        policies:
-          anyOf:
-          - items:
-              type: string
-              maxLength: 1000
-              minLength: 1
-            type: array
-            minItems: 1
-          - type: 'null'
-          title: Policies
-          description: The policies whose lists count. A server requires them.
-        start:
-          anyOf:
-          - type: string
-            format: date-time
-          - type: 'null'
-          title: Start
-          description: With an offset from UTC. Optional with `every`.
-        end:
-          anyOf:
-          - type: string
-            format: date-time
-          - type: 'null'
-          title: End
-          description: The first instant that is left out. Optional with `every`.
-        every:
-          anyOf:
-          - type: string
-            enum:
-            - day
-            - week
-            - month
-          - type: 'null'
-          title: Every
-          description: Start afresh each calendar period.
-        time_zone:
-          anyOf:
-          - type: string
-            maxLength: 1000
-            minLength: 1
-          - type: 'null'
-          title: Time Zone
-          description: 'Whose calendar `every` follows, such as `Europe/Paris`. Default: UTC.'
-        max_boost:
-          anyOf:
-          - type: number
-            maximum: 1.0e+100
-            minimum: 0.0
-          - type: 'null'
-          title: Max Boost
-          description: 'The most to add to a score or take from it. Default: set by the scores.'
-        priority:
-          type: integer
-          maximum: 1000000000.0
-          minimum: -1000000000.0
-          title: Priority
-          description: Higher ones are served first when exposure is short.
-          default: 0
-        description:
-          anyOf:
-          - type: string
-            maxLength: 10000
-          - type: 'null'
-          title: Description
-        name:
-          type: string
-          title: Name
-        version:
-          type: integer
-          title: Version
-          description: Also the ETag, in quotes.
-        period:
-          $ref: '#/components/schemas/PeriodReport'
-        status:
-          type: string
-          enum:
-          - missed
-          - starved
-          - behind
-          - on_track
-          - scheduled
-          - kept
-          title: Status
-          description: The worst of its accounts'.
-        statuses:
-          additionalProperties:
-            type: integer
-          propertyNames:
-            enum:
-            - missed
-            - starved
-            - behind
-            - on_track
-            - scheduled
-            - kept
-          type: object
-          title: Statuses
-          description: How many accounts have each status.
-        lists:
-          type: integer
-          title: Lists
-          description: Those that counted in the period.
-        accounts:
-          items:
-            $ref: '#/components/schemas/AccountReport'
-          type: array
-          title: Accounts
-          description: The worst first, then by name.
-        warning:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Warning
-      additionalProperties: false
-      type: object
-      required:
-      - type
-      - name
-      - version
-      - period
-      - status
-      - statuses
-      - lists
-      - accounts
-      title: ContractResponse
-      description: The fields as they were stored, and some that a PUT ignores, so that an answer can be edited and sent back.
-    ContractsResponse:
-      properties:
-        contracts:
-          items:
-            $ref: '#/components/schemas/ContractResponse'
-          type: array
-          title: Contracts
-      type: object
-      required:
-      - contracts
-      title: ContractsResponse
-    Count:
-      additionalProperties: false
-      description: Each group has from `min` to `max` items among the first `top`.
-      properties:
-        type:
-          const: count
-          title: Type
-          type: string
-        name:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: Stands for this constraint in the report and in `conflict`.
-          title: Name
-        priority:
-          default: 0
-          description: When relaxing, higher priorities are served first.
-          maximum: 1000000000
-          minimum: -1000000000
-          title: Priority
-          type: integer
-        hard:
-          default: false
-          description: Never relax this constraint.
-          title: Hard
-          type: boolean
-        if_absent:
-          default: error
-          description: Whether a floor, protected group or pin with no candidate is infeasible or skipped.
-          enum:
-          - error
-          - skip
-          title: If Absent
-          type: string
-        ranks:
-          anyOf:
-          - items:
-              maximum: 1000000000
-              minimum: 1
-              type: integer
-            maxItems: 2
-            minItems: 2
-            type: array
-          - type: 'null'
-          default: null
-          description: The first and last rank that it covers, on this page. Shares are of their exposure.
-          title: Ranks
-        groups:
-          anyOf:
-          - items:
-              maxLength: 1000
-              minLength: 1
-              type: string
-            minItems: 1
-            type: array
-          - type: 'null'
-          default: null
-          description: The rule holds for each of these groups.
-          title: Groups
-        by:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: 'In place of `groups`: one group for each value of this attribute.'
-          title: By
-        min:
-          anyOf:
-          - maximum: 1000000000
-            minimum: 0
-            type: integer
-          - type: 'null'
-          default: null
-          title: Min
-        max:
-          anyOf:
-          - maximum: 1000000000
-            minimum: 0
-            type: integer
-          - type: 'null'
-          default: null
-          title: Max
-        top:
-          anyOf:
-          - maximum: 1000000000
-            minimum: 1
-            type: integer
-          - type: 'null'
-          default: null
-          description: 'Default: the whole list.'
-          title: Top
-      required:
-      - type
-      title: Count
-      type: object
-    Exclude:
-      additionalProperties: false
-      description: No item of these groups, or with these ids, appears. Never relaxed.
-      properties:
-        type:
-          const: exclude
-          title: Type
-          type: string
-        name:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: Stands for this constraint in the report and in `conflict`.
-          title: Name
-        priority:
-          default: 0
-          description: When relaxing, higher priorities are served first.
-          maximum: 1000000000
-          minimum: -1000000000
-          title: Priority
-          type: integer
-        hard:
-          default: false
-          description: Never relax this constraint.
-          title: Hard
-          type: boolean
-        if_absent:
-          default: error
-          description: Whether a floor, protected group or pin with no candidate is infeasible or skipped.
-          enum:
-          - error
-          - skip
-          title: If Absent
-          type: string
-        ranks:
-          anyOf:
-          - items:
-              maximum: 1000000000
-              minimum: 1
-              type: integer
-            maxItems: 2
-            minItems: 2
-            type: array
-          - type: 'null'
-          default: null
-          description: The first and last rank that it covers, on this page. Shares are of their exposure.
-          title: Ranks
-        groups:
-          anyOf:
-          - items:
-              maxLength: 1000
-              minLength: 1
-              type: string
-            type: array
-          - type: 'null'
-          default: null
-          title: Groups
-        ids:
-          anyOf:
-          - items:
-              anyOf:
-              - type: string
-              - type: integer
-            type: array
-          - type: 'null'
-          default: null
-          title: Ids
-      required:
-      - type
-      title: Exclude
-      type: object
-    ExposureResponse:
-      properties:
-        policy:
-          type: string
-          title: Policy
-        by:
-          type: string
-          title: By
-        from:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: From
-        to:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: To
-        lists:
-          type: integer
-          title: Lists
-        exposure:
-          type: number
-          title: Exposure
-        rows:
-          items:
-            $ref: '#/components/schemas/ExposureRow'
-          type: array
-          title: Rows
-      type: object
-      required:
-      - policy
-      - by
-      - from
-      - to
-      - lists
-      - exposure
-      - rows
-      title: ExposureResponse
-    ExposureRow:
-      properties:
-        start:
-          type: string
-          title: Start
-        end:
-          type: string
-          title: End
-        group:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Group
-        impressions:
-          type: integer
-          title: Impressions
-        exposure:
-          type: number
-          title: Exposure
-        share:
-          type: number
-          title: Share
-      type: object
-      required:
-      - start
-      - end
-      - group
-      - impressions
-      - exposure
-      - share
-      title: ExposureRow
-      description: '`share` is of all the exposure between `start` and `end`. A null `group` stands for values that were too
-        many
-
-        to keep by name during an outage.'
-    FailedEntry:
-      properties:
-        policy:
-          type: string
-          title: Policy
-        policy_version:
-          type: integer
-          title: Policy Version
-        collection:
-          type: string
-          title: Collection
-        collection_version:
-          type: integer
-          title: Collection Version
-        code:
-          type: string
-          title: Code
-        detail:
-          type: string
-          title: Detail
-        status:
-          type: integer
-          title: Status
-        type:
-          type: string
-          title: Type
-        title:
-          type: string
-          title: Title
-        conflict:
-          anyOf:
-          - items:
-              type: string
-            type: array
-          - type: 'null'
-          title: Conflict
-        closest:
-          anyOf:
-          - $ref: '#/components/schemas/RerankResponse'
-          - type: 'null'
-      type: object
-      required:
-      - code
-      - detail
-      title: FailedEntry
-      description: The problem that the request would have met by itself. Over HTTP it has its `status`, `type` and `title`.
-    FrontierPoint:
-      properties:
-        alpha:
-          type: number
-          title: Alpha
-        utility:
-          anyOf:
-          - type: number
-          - type: 'null'
-          title: Utility
-        utility_kept:
-          anyOf:
-          - type: number
-          - type: 'null'
-          title: Utility Kept
-        shares:
-          additionalProperties:
-            type: number
-          type: object
-          title: Shares
-        infeasible_rate:
-          type: number
-          title: Infeasible Rate
-        undecided_rate:
-          type: number
-          title: Undecided Rate
-      type: object
-      required:
-      - alpha
-      - utility
-      - utility_kept
-      - shares
-      - infeasible_rate
-      - undecided_rate
-      title: FrontierPoint
-      description: 'Means over the requests that have a valid list at this alpha; null or empty when none has.
-
-
-        `utility_kept` is 1 - (unconstrained_utility - utility) / |unconstrained_utility|.'
-    FrontierResponse:
-      properties:
-        points:
-          items:
-            $ref: '#/components/schemas/FrontierPoint'
-          type: array
-          title: Points
-        max_feasible_alpha:
-          anyOf:
-          - type: number
-          - type: 'null'
-          title: Max Feasible Alpha
-        varied:
-          items:
-            type: string
-          type: array
-          title: Varied
-        requests:
-          type: integer
-          title: Requests
-        took_ms:
-          type: number
-          title: Took Ms
-      type: object
-      required:
-      - points
-      - max_feasible_alpha
-      - varied
-      - requests
-      - took_ms
-      title: FrontierResponse
-      description: '`max_feasible_alpha` is the largest of the alphas at which every request had a valid list.'
-    Geometric:
-      additionalProperties: false
-      description: Each rank gets this fraction of the weight of the rank before.
-      properties:
-        geometric:
-          exclusiveMinimum: 0
-          maximum: 1
-          title: Geometric
-          type: number
-      required:
-      - geometric
-      title: Geometric
-      type: object
-    GroupOutlook:
-      properties:
-        constraint:
-          type: string
-          title: Constraint
-        group:
-          type: string
-          title: Group
-        needed:
-          type: integer
-          title: Needed
-        expected_count:
-          type: number
-          title: Expected Count
-        likely:
-          type: boolean
-          title: Likely
-        depth:
-          anyOf:
-          - type: integer
-          - type: 'null'
-          title: Depth
-      type: object
-      required:
-      - constraint
-      - group
-      - needed
-      - expected_count
-      - likely
-      - depth
-      title: GroupOutlook
-      description: 'Whether a first stage of depth k is likely to bring the candidates that one group''s floor needs.
-
-
-        `needed` is the fewest with which the floor can hold. `depth` brings them in about nine cases of ten, and is null
-
-        when the sketch finds too few at any depth.'
-    GroupReport:
-      description: '`share` is of the list''s total exposure; `share_before` is the same in the unconstrained list.'
-      properties:
-        candidates:
-          title: Candidates
-          type: integer
-        count:
-          title: Count
-          type: integer
-        exposure:
-          title: Exposure
-          type: number
-        share:
-          title: Share
-          type: number
-        share_before:
-          title: Share Before
-          type: number
-      required:
-      - candidates
-      - count
-      - exposure
-      - share
-      - share_before
-      title: GroupReport
-      type: object
-    ItemsGroup:
-      additionalProperties: false
-      description: The items with these ids.
-      properties:
-        items:
-          items:
-            anyOf:
-            - type: string
-            - type: integer
-          title: Items
-          type: array
-      required:
-      - items
-      title: ItemsGroup
-      type: object
-    ListedPolicy:
-      properties:
-        name:
-          type: string
-          title: Name
-        version:
-          type: integer
-          title: Version
-      type: object
-      required:
-      - name
-      - version
-      title: ListedPolicy
-    MaximumExposure:
-      additionalProperties: false
-      description: Each group gets at most `alpha` of the total exposure.
-      properties:
-        type:
-          const: max_exposure
-          title: Type
-          type: string
-        name:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: Stands for this constraint in the report and in `conflict`.
-          title: Name
-        priority:
-          default: 0
-          description: When relaxing, higher priorities are served first.
-          maximum: 1000000000
-          minimum: -1000000000
-          title: Priority
-          type: integer
-        hard:
-          default: false
-          description: Never relax this constraint.
-          title: Hard
-          type: boolean
-        if_absent:
-          default: error
-          description: Whether a floor, protected group or pin with no candidate is infeasible or skipped.
-          enum:
-          - error
-          - skip
-          title: If Absent
-          type: string
-        ranks:
-          anyOf:
-          - items:
-              maximum: 1000000000
-              minimum: 1
-              type: integer
-            maxItems: 2
-            minItems: 2
-            type: array
-          - type: 'null'
-          default: null
-          description: The first and last rank that it covers, on this page. Shares are of their exposure.
-          title: Ranks
-        groups:
-          anyOf:
-          - items:
-              maxLength: 1000
-              minLength: 1
-              type: string
-            minItems: 1
-            type: array
-          - type: 'null'
-          default: null
-          description: The rule holds for each of these groups.
-          title: Groups
-        by:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: 'In place of `groups`: one group for each value of this attribute.'
-          title: By
-        alpha:
-          maximum: 1
-          minimum: 0
-          title: Alpha
-          type: number
-      required:
-      - type
-      - alpha
-      title: MaximumExposure
-      type: object
-    MinimumExposure:
-      additionalProperties: false
-      description: Each group gets at least `alpha` of the total exposure.
-      properties:
-        type:
-          const: ME
-          title: Type
-          type: string
-        name:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: Stands for this constraint in the report and in `conflict`.
-          title: Name
-        priority:
-          default: 0
-          description: When relaxing, higher priorities are served first.
-          maximum: 1000000000
-          minimum: -1000000000
-          title: Priority
-          type: integer
-        hard:
-          default: false
-          description: Never relax this constraint.
-          title: Hard
-          type: boolean
-        if_absent:
-          default: error
-          description: Whether a floor, protected group or pin with no candidate is infeasible or skipped.
-          enum:
-          - error
-          - skip
-          title: If Absent
-          type: string
-        ranks:
-          anyOf:
-          - items:
-              maximum: 1000000000
-              minimum: 1
-              type: integer
-            maxItems: 2
-            minItems: 2
-            type: array
-          - type: 'null'
-          default: null
-          description: The first and last rank that it covers, on this page. Shares are of their exposure.
-          title: Ranks
-        groups:
-          anyOf:
-          - items:
-              maxLength: 1000
-              minLength: 1
-              type: string
-            minItems: 1
-            type: array
-          - type: 'null'
-          default: null
-          description: The rule holds for each of these groups.
-          title: Groups
-        by:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: 'In place of `groups`: one group for each value of this attribute.'
-          title: By
-        alpha:
-          maximum: 1
-          minimum: 0
-          title: Alpha
-          type: number
-      required:
-      - type
-      - alpha
-      title: MinimumExposure
-      type: object
-    NotGroup:
-      additionalProperties: false
-      description: The items outside a group.
-      properties:
-        not:
-          maxLength: 1000
-          minLength: 1
-          title: Not
-          type: string
-      required:
-      - not
-      title: NotGroup
-      type: object
-    NumberRange:
-      additionalProperties: false
-      description: The numbers within every bound given.
-      properties:
-        gt:
-          anyOf:
-          - type: number
-          - type: 'null'
-          default: null
-          description: Above this.
-          title: Gt
-        gte:
-          anyOf:
-          - type: number
-          - type: 'null'
-          default: null
-          description: This or above.
-          title: Gte
-        lt:
-          anyOf:
-          - type: number
-          - type: 'null'
-          default: null
-          description: Below this.
-          title: Lt
-        lte:
-          anyOf:
-          - type: number
-          - type: 'null'
-          default: null
-          description: This or below.
-          title: Lte
-      title: NumberRange
-      type: object
-    PeriodReport:
-      properties:
-        start:
-          type: string
-          title: Start
-        end:
-          type: string
-          title: End
-      additionalProperties: false
-      type: object
-      required:
-      - start
-      - end
-      title: PeriodReport
-    Pin:
-      additionalProperties: false
-      description: This candidate stands at this rank, counted from the first page.
-      properties:
-        type:
-          const: pin
-          title: Type
-          type: string
-        name:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: Stands for this constraint in the report and in `conflict`.
-          title: Name
-        priority:
-          default: 0
-          description: When relaxing, higher priorities are served first.
-          maximum: 1000000000
-          minimum: -1000000000
-          title: Priority
-          type: integer
-        hard:
-          default: false
-          description: Never relax this constraint.
-          title: Hard
-          type: boolean
-        if_absent:
-          default: error
-          description: Whether a floor, protected group or pin with no candidate is infeasible or skipped.
-          enum:
-          - error
-          - skip
-          title: If Absent
-          type: string
-        id:
-          anyOf:
-          - type: string
-          - type: integer
-          title: Id
-        rank:
-          maximum: 1000000000
-          minimum: 1
-          title: Rank
-          type: integer
-      required:
-      - type
-      - id
-      - rank
-      title: Pin
-      type: object
-    PoliciesResponse:
-      properties:
-        policies:
-          items:
-            $ref: '#/components/schemas/ListedPolicy'
-          type: array
-          title: Policies
-      type: object
-      required:
-      - policies
-      title: PoliciesResponse
-    PolicyResponse:
-      properties:
-        k:
-          anyOf:
-          - type: integer
-            maximum: 1000000000.0
-            minimum: 1.0
-          - type: 'null'
-          title: K
-          description: The list's length. Required, here or in the policy.
-        allow_short:
-          type: boolean
-          title: Allow Short
-          description: Return a shorter list when caps cannot fill k ranks.
-          default: false
-        constraints:
-          items:
-            oneOf:
-            - $ref: '#/components/schemas/MinimumExposure'
-            - $ref: '#/components/schemas/RelativeExposure'
-            - $ref: '#/components/schemas/MaximumExposure'
-            - $ref: '#/components/schemas/Count'
-            - $ref: '#/components/schemas/Spacing'
-            - $ref: '#/components/schemas/Pin'
-            - $ref: '#/components/schemas/Exclude'
-            discriminator:
-              propertyName: type
-              mapping:
-                ME: '#/components/schemas/MinimumExposure'
-                RE: '#/components/schemas/RelativeExposure'
-                count: '#/components/schemas/Count'
-                exclude: '#/components/schemas/Exclude'
-                max_exposure: '#/components/schemas/MaximumExposure'
-                pin: '#/components/schemas/Pin'
-                spacing: '#/components/schemas/Spacing'
-          type: array
-          title: Constraints
-        groups:
-          additionalProperties:
-            oneOf:
-            - $ref: '#/components/schemas/ItemsGroup'
-            - $ref: '#/components/schemas/ValuesGroup'
-            - $ref: '#/components/schemas/RangeGroup'
-            - $ref: '#/components/schemas/TopFractionGroup'
-            - $ref: '#/components/schemas/RecentGroup'
-            - $ref: '#/components/schemas/ScoreGroup'
-            - $ref: '#/components/schemas/RankGroup'
-            - $ref: '#/components/schemas/NotGroup'
-            - $ref: '#/components/schemas/AnyGroup'
-            - $ref: '#/components/schemas/AllGroup'
-          propertyNames:
-            maxLength: 1000
-            minLength: 1
-          type: object
-          title: Groups
-          description: Group definitions by name.
-        boosts:
-          additionalProperties:
-            type: number
-            maximum: 1.0e+300
-            minimum: -1.0e+300
-          propertyNames:
-            maxLength: 1000
-            minLength: 1
-          type: object
-          title: Boosts
-          description: For each group, what is added to the score of each of its members.
-        max_loss:
-          anyOf:
-          - type: number
-            maximum: 1.0
-            minimum: 0.0
-          - type: 'null'
-          title: Max Loss
-          description: The largest share of the unconstrained utility to give up for floors and boosts.
-        collection:
-          anyOf:
-          - type: string
-            maxLength: 1000
-            minLength: 1
-          - type: 'null'
-          title: Collection
-          description: Its stored items supply labels and attributes.
-        position_bias:
-          oneOf:
-          - type: string
-            enum:
-            - log
-            - reciprocal
-            - uniform
-          - $ref: '#/components/schemas/Geometric'
-          - items:
-              type: number
-              maximum: 1.0e+100
-              minimum: 0.0
-            type: array
-            minItems: 1
-          title: Position Bias
-          description: The weight of each rank.
-          default: log
-        on_infeasible:
-          type: string
-          enum:
-          - error
-          - relax
-          title: On Infeasible
-          description: What to do when no valid list exists.
-          default: error
-        solver:
-          type: string
-          enum:
-          - auto
-          - cp-sat
-          title: Solver
-          description: '`cp-sat` skips the search and ignores `effort`.'
-          default: auto
-        max_gap:
-          type: number
-          maximum: 1.0
-          minimum: 0.0
-          title: Max Gap
-          description: Stop at this proven gap; 0 asks for the exact optimum.
-          default: 0.001
-        effort:
-          type: number
-          minimum: 0.0
-          title: Effort
-          description: Work spent on improving a valid list; 1 is about 10 ms of one core.
-          default: 1
-        timeout_ms:
-          type: number
-          exclusiveMinimum: 0.0
-          title: Timeout Ms
-          description: The clock limit, queueing included.
-          default: 2000
-        record:
-          type: number
-          maximum: 1.0
-          minimum: 0.0
-          title: Record
-          description: The share of its requests to keep in files, for replay.
-          default: 0
-        report_by:
-          items:
-            type: string
-            maxLength: 1000
-            minLength: 1
-          type: array
-          maxItems: 20
-          title: Report By
-          description: The attributes for whose values the ledger keeps impressions and exposure.
-        description:
-          anyOf:
-          - type: string
-            maxLength: 10000
-          - type: 'null'
-          title: Description
-          description: What this version is for.
-        name:
-          type: string
-          title: Name
-        version:
-          type: integer
-          title: Version
-          description: Also the ETag, in quotes.
-        first_version:
-          type: integer
-          title: First Version
-          description: Every version from this one on can be read.
-        stored_at:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Stored At
-          description: When this version was stored; null if that was in format 1.
-      additionalProperties: false
-      type: object
-      required:
-      - name
-      - version
-      - first_version
-      - stored_at
-      title: PolicyResponse
-      description: The fields as they were stored, and some that a PUT ignores, so that an answer can be edited and sent back.
-    PredictResponse:
-      properties:
-        predictor:
-          type: string
-          enum:
-          - gep
-          - sketch
-          - avidf
-          - avictf
-          - scs
-          - avpmi
-          - cori
-          title: Predictor
-        status:
-          type: string
-          enum:
-          - ok
-          - no_match
-          title: Status
-        distribution:
-          additionalProperties:
-            type: number
-          type: object
-          title: Distribution
-        expected_counts:
-          additionalProperties:
-            type: number
-          type: object
-          title: Expected Counts
-        expected_shares:
-          additionalProperties:
-            type: number
-          type: object
-          title: Expected Shares
-        outlook:
-          items:
-            $ref: '#/components/schemas/GroupOutlook'
-          type: array
-          title: Outlook
-        together:
-          $ref: '#/components/schemas/Together'
-        final_k:
-          type: integer
-          title: Final K
-        terms:
-          items:
-            type: string
-          type: array
-          title: Terms
-        unknown_terms:
-          items:
-            type: string
-          type: array
-          title: Unknown Terms
-        unknown_words:
-          items:
-            type: string
-          type: array
-          title: Unknown Words
-        unmatched:
-          items:
-            type: string
-          type: array
-          title: Unmatched
-        unjudged:
-          items:
-            type: string
-          type: array
-          title: Unjudged
-        collection:
-          type: string
-          title: Collection
-        collection_version:
-          type: integer
-          title: Collection Version
-        policy:
-          type: string
-          title: Policy
-        policy_version:
-          type: integer
-          title: Policy Version
-        took_ms:
-          type: number
-          title: Took Ms
-      type: object
-      required:
-      - predictor
-      - status
-      - distribution
-      - terms
-      - unknown_terms
-      - unknown_words
-      - took_ms
-      title: PredictResponse
-      description: '`terms` is the analysed query, and `unknown_terms` are those that no document holds, from `unknown_words`.'
-    ProgressResponse:
-      properties:
-        name:
-          type: string
-          title: Name
-        period:
-          $ref: '#/components/schemas/PeriodReport'
-        times:
-          items:
-            type: string
-          type: array
-          title: Times
-        lists:
-          items:
-            type: integer
-          type: array
-          title: Lists
-        unit:
-          type: string
-          enum:
-          - exposure
-          - impressions
-          title: Unit
-        accounts:
-          items:
-            $ref: '#/components/schemas/AccountProgress'
-          type: array
-          title: Accounts
-      type: object
-      required:
-      - name
-      - period
-      - times
-      - lists
-      - unit
-      - accounts
-      title: ProgressResponse
-    RangeGroup:
-      additionalProperties: false
-      description: The items whose attribute is within every bound given. Bounds are numbers, or ISO dates and instants.
-      properties:
-        gt:
-          anyOf:
-          - oneOf:
-            - type: number
-            - maxLength: 100
-              type: string
-          - type: 'null'
-          default: null
-          description: Above, or after, this.
-          title: Gt
-        gte:
-          anyOf:
-          - oneOf:
-            - type: number
-            - maxLength: 100
-              type: string
-          - type: 'null'
-          default: null
-          description: This or above.
-          title: Gte
-        lt:
-          anyOf:
-          - oneOf:
-            - type: number
-            - maxLength: 100
-              type: string
-          - type: 'null'
-          default: null
-          description: Below, or before, this.
-          title: Lt
-        lte:
-          anyOf:
-          - oneOf:
-            - type: number
-            - maxLength: 100
-              type: string
-          - type: 'null'
-          default: null
-          description: This or below.
-          title: Lte
-        attribute:
-          maxLength: 1000
-          minLength: 1
-          title: Attribute
-          type: string
-      required:
-      - attribute
-      title: RangeGroup
-      type: object
-    RankGroup:
-      additionalProperties: false
-      description: The candidates whose place by score, from 1 and before boosts, is in a range.
-      properties:
-        original_rank:
-          $ref: '#/components/schemas/NumberRange'
-          description: The range of places.
-      required:
-      - original_rank
-      title: RankGroup
-      type: object
-    RecentGroup:
-      additionalProperties: false
-      description: The items whose attribute is an ISO date or instant in the days up to the request's `time`.
-      properties:
-        attribute:
-          maxLength: 1000
-          minLength: 1
-          title: Attribute
-          type: string
-        within_days:
-          description: How many days back.
-          maximum: 1000000.0
-          minimum: 0
-          title: Within Days
-          type: number
-      required:
-      - attribute
-      - within_days
-      title: RecentGroup
-      type: object
-    RelativeExposure:
-      additionalProperties: false
-      description: Each protected group gets at least `alpha` times the exposure of each non-protected group.
-      properties:
-        type:
-          const: RE
-          title: Type
-          type: string
-        name:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: Stands for this constraint in the report and in `conflict`.
-          title: Name
-        priority:
-          default: 0
-          description: When relaxing, higher priorities are served first.
-          maximum: 1000000000
-          minimum: -1000000000
-          title: Priority
-          type: integer
-        hard:
-          default: false
-          description: Never relax this constraint.
-          title: Hard
-          type: boolean
-        if_absent:
-          default: error
-          description: Whether a floor, protected group or pin with no candidate is infeasible or skipped.
-          enum:
-          - error
-          - skip
-          title: If Absent
-          type: string
-        ranks:
-          anyOf:
-          - items:
-              maximum: 1000000000
-              minimum: 1
-              type: integer
-            maxItems: 2
-            minItems: 2
-            type: array
-          - type: 'null'
-          default: null
-          description: The first and last rank that it covers, on this page. Shares are of their exposure.
-          title: Ranks
-        protected:
-          items:
-            maxLength: 1000
-            minLength: 1
-            type: string
-          minItems: 1
-          title: Protected
-          type: array
-        non_protected:
-          items:
-            maxLength: 1000
-            minLength: 1
-            type: string
-          minItems: 1
-          title: Non Protected
-          type: array
-        alpha:
-          maximum: 1
-          minimum: 0
-          title: Alpha
-          type: number
-      required:
-      - type
-      - protected
-      - non_protected
-      - alpha
-      title: RelativeExposure
-      type: object
-    RerankResponse:
-      description: No valid list beats `utility_bound`. `gap` is the part of the utility given up that might be avoidable.
-      properties:
-        policy:
-          title: Policy
-          type: string
-        policy_version:
-          title: Policy Version
-          type: integer
-        collection:
-          title: Collection
-          type: string
-        collection_version:
-          title: Collection Version
-          type: integer
-        groups:
-          additionalProperties:
-            $ref: '#/components/schemas/GroupReport'
-          title: Groups
-          type: object
-        constraints:
-          items:
-            $ref: '#/components/schemas/ConstraintReport'
-          title: Constraints
-          type: array
-        took_ms:
-          title: Took Ms
-          type: number
-        skipped:
-          items:
-            type: string
-          title: Skipped
-          type: array
-        unknown_ids:
-          items:
-            anyOf:
-            - type: string
-            - type: integer
-          title: Unknown Ids
-          type: array
-        unmatched:
-          items:
-            type: string
-          title: Unmatched
-          type: array
-        time:
-          title: Time
-          type: string
-        results:
-          items:
-            $ref: '#/components/schemas/Result'
-          title: Results
-          type: array
-        utility:
-          title: Utility
-          type: number
-        unconstrained_utility:
-          title: Unconstrained Utility
-          type: number
-        before:
-          items:
-            $ref: '#/components/schemas/Result'
-          title: Before
-          type: array
-        status:
-          enum:
-          - optimal
-          - feasible
-          - relaxed
-          title: Status
-          type: string
-        changed:
-          title: Changed
-          type: boolean
-        utility_bound:
-          anyOf:
-          - type: number
-          - type: 'null'
-          title: Utility Bound
-        gap:
-          anyOf:
-          - type: number
-          - type: 'null'
-          title: Gap
-        solver:
-          enum:
-          - search
-          - cp-sat
-          title: Solver
-          type: string
-        stopped_by:
-          enum:
-          - proof
-          - effort
-          - clock
-          title: Stopped By
-          type: string
-        gave_way:
-          title: Gave Way
-          type: boolean
-        boosts:
-          additionalProperties:
-            type: number
-          title: Boosts
-          type: object
-      required:
-      - groups
-      - constraints
-      - took_ms
-      - results
-      - utility
-      - unconstrained_utility
-      - status
-      - changed
-      - utility_bound
-      - gap
-      - solver
-      - stopped_by
-      title: RerankResponse
-      type: object
-    Result:
-      description: '`index` is the zero-based place in the request; `original_rank` is the place by score among all candidates.
-
-
-        With `explain`, an item that moved has `because`: the rules and boosts without which it would not have.'
-      properties:
-        rank:
-          title: Rank
-          type: integer
-        id:
-          anyOf:
-          - type: string
-          - type: integer
-          title: Id
-        index:
-          title: Index
-          type: integer
-        original_rank:
-          title: Original Rank
-          type: integer
-        exposure:
-          title: Exposure
-          type: number
-        groups:
-          items:
-            type: string
-          title: Groups
-          type: array
-        original_score:
-          title: Original Score
-          type: number
-        because:
-          items:
-            type: string
-          title: Because
-          type: array
-      required:
-      - rank
-      - id
-      - index
-      - original_rank
-      - exposure
-      - original_score
-      title: Result
-      type: object
-    ScoreGroup:
-      additionalProperties: false
-      description: The candidates whose own score, before boosts, is in a range.
-      properties:
-        score:
-          $ref: '#/components/schemas/NumberRange'
-          description: The range of scores.
-      required:
-      - score
-      title: ScoreGroup
-      type: object
-    Spacing:
-      additionalProperties: false
-      description: No `window` consecutive ranks hold more than `max` items of one group.
-      properties:
-        type:
-          const: spacing
-          title: Type
-          type: string
-        name:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: Stands for this constraint in the report and in `conflict`.
-          title: Name
-        priority:
-          default: 0
-          description: When relaxing, higher priorities are served first.
-          maximum: 1000000000
-          minimum: -1000000000
-          title: Priority
-          type: integer
-        hard:
-          default: false
-          description: Never relax this constraint.
-          title: Hard
-          type: boolean
-        if_absent:
-          default: error
-          description: Whether a floor, protected group or pin with no candidate is infeasible or skipped.
-          enum:
-          - error
-          - skip
-          title: If Absent
-          type: string
-        ranks:
-          anyOf:
-          - items:
-              maximum: 1000000000
-              minimum: 1
-              type: integer
-            maxItems: 2
-            minItems: 2
-            type: array
-          - type: 'null'
-          default: null
-          description: The first and last rank that it covers, on this page. Shares are of their exposure.
-          title: Ranks
-        groups:
-          anyOf:
-          - items:
-              maxLength: 1000
-              minLength: 1
-              type: string
-            minItems: 1
-            type: array
-          - type: 'null'
-          default: null
-          description: The rule holds for each of these groups.
-          title: Groups
-        by:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: 'In place of `groups`: one group for each value of this attribute.'
-          title: By
-        window:
-          maximum: 1000000000
-          minimum: 1
-          title: Window
-          type: integer
-        max:
-          default: 1
-          maximum: 1000000000
-          minimum: 0
-          title: Max
-          type: integer
-      required:
-      - type
-      - window
-      title: Spacing
-      type: object
-    Together:
-      properties:
-        likely:
-          type: boolean
-          title: Likely
-        depth:
-          anyOf:
-          - type: integer
-          - type: 'null'
-          title: Depth
-        conflict:
-          items:
-            type: string
-          type: array
-          title: Conflict
-      type: object
-      required:
-      - likely
-      - depth
-      - conflict
-      title: Together
-      description: 'Whether /rerank is likely to find a list that meets all the rules among the first k documents.
-
-
-        `depth` is enough for that in about nine cases of ten, and null when the sketch finds none that is. `conflict` names
-
-        rules that cannot hold together among the first k.'
-    TopFractionGroup:
-      additionalProperties: false
-      description: 'This fraction, rounded down, of the collection''s items that have the attribute: largest first, ties by
-        id.'
-      properties:
-        attribute:
-          maxLength: 1000
-          minLength: 1
-          title: Attribute
-          type: string
-        top_fraction:
-          maximum: 1
-          minimum: 0
-          title: Top Fraction
-          type: number
-      required:
-      - attribute
-      - top_fraction
-      title: TopFractionGroup
-      type: object
-    ValuesGroup:
-      additionalProperties: false
-      description: The items whose attribute has any of these values.
-      properties:
-        attribute:
-          maxLength: 1000
-          minLength: 1
-          title: Attribute
-          type: string
-        in:
-          items:
-            anyOf:
-            - type: string
-            - type: integer
-            - type: number
-            - type: boolean
-          title: In
-          type: array
-      required:
-      - attribute
-      - in
-      title: ValuesGroup
-      type: object
-    WantedGroup:
-      properties:
-        group:
-          type: string
-          title: Group
-        contract:
-          type: string
-          title: Contract
-        status:
-          type: string
-          enum:
-          - missed
-          - starved
-          - behind
-          - on_track
-          - scheduled
-          - kept
-          title: Status
-        boost:
-          type: number
-          title: Boost
-        supply:
-          anyOf:
-          - type: number
-          - type: 'null'
-          title: Supply
-        priority:
-          type: integer
-          title: Priority
-      type: object
-      required:
-      - group
-      - contract
-      - status
-      - boost
-      - supply
-      - priority
-      title: WantedGroup
-    WantedResponse:
-      properties:
-        policy:
-          type: string
-          title: Policy
-        wanted:
-          items:
-            $ref: '#/components/schemas/WantedGroup'
-          type: array
-          title: Wanted
-      type: object
-      required:
-      - policy
-      - wanted
-      title: WantedResponse
-    WriteResponse:
-      properties:
-        name:
-          type: string
-          title: Name
-        version:
-          type: integer
-          title: Version
-        items:
-          type: integer
-          title: Items
-        written:
-          type: integer
-          title: Written
-        created:
-          type: boolean
-          title: Created
-      type: object
-      required:
-      - name
-      - version
-      - items
-      - written
-      - created
-      title: WriteResponse
-      description: '`items` is the collection''s size now, and `written` how many items this request stored or deleted.'
-    AuditBody:
-      additionalProperties: false
-      properties:
-        k:
-          anyOf:
-          - maximum: 1000000000
-            minimum: 1
-            type: integer
-          - type: 'null'
-          default: null
-          description: The list's length. Required, here or in the policy.
-          title: K
-        allow_short:
-          default: false
-          description: Return a shorter list when caps cannot fill k ranks.
-          title: Allow Short
-          type: boolean
-        constraints:
-          items:
-            discriminator:
-              mapping:
-                ME: '#/components/schemas/MinimumExposure'
-                RE: '#/components/schemas/RelativeExposure'
-                count: '#/components/schemas/Count'
-                exclude: '#/components/schemas/Exclude'
-                max_exposure: '#/components/schemas/MaximumExposure'
-                pin: '#/components/schemas/Pin'
-                spacing: '#/components/schemas/Spacing'
-              propertyName: type
-            oneOf:
-            - $ref: '#/components/schemas/MinimumExposure'
-            - $ref: '#/components/schemas/RelativeExposure'
-            - $ref: '#/components/schemas/MaximumExposure'
-            - $ref: '#/components/schemas/Count'
-            - $ref: '#/components/schemas/Spacing'
-            - $ref: '#/components/schemas/Pin'
-            - $ref: '#/components/schemas/Exclude'
-          title: Constraints
-          type: array
-        groups:
-          additionalProperties:
-            oneOf:
-            - $ref: '#/components/schemas/ItemsGroup'
-            - $ref: '#/components/schemas/ValuesGroup'
-            - $ref: '#/components/schemas/RangeGroup'
-            - $ref: '#/components/schemas/TopFractionGroup'
-            - $ref: '#/components/schemas/RecentGroup'
-            - $ref: '#/components/schemas/ScoreGroup'
-            - $ref: '#/components/schemas/RankGroup'
-            - $ref: '#/components/schemas/NotGroup'
-            - $ref: '#/components/schemas/AnyGroup'
-            - $ref: '#/components/schemas/AllGroup'
-          description: Group definitions by name.
-          propertyNames:
-            maxLength: 1000
-            minLength: 1
-          title: Groups
-          type: object
-        boosts:
-          additionalProperties:
-            maximum: 1.0e+300
-            minimum: -1.0e+300
-            type: number
-          description: For each group, what is added to the score of each of its members.
-          propertyNames:
-            maxLength: 1000
-            minLength: 1
-          title: Boosts
-          type: object
-        max_loss:
-          anyOf:
-          - maximum: 1
-            minimum: 0
-            type: number
-          - type: 'null'
-          default: null
-          description: The largest share of the unconstrained utility to give up for floors and boosts.
-          title: Max Loss
-        collection:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: Its stored items supply labels and attributes.
-          title: Collection
-        position_bias:
-          default: log
-          description: The weight of each rank.
-          oneOf:
-          - enum:
-            - log
-            - reciprocal
-            - uniform
-            type: string
-          - $ref: '#/components/schemas/Geometric'
-          - items:
-              maximum: 1.0e+100
-              minimum: 0
-              type: number
-            minItems: 1
-            type: array
-          title: Position Bias
-        on_infeasible:
-          default: error
-          description: What to do when no valid list exists.
-          enum:
-          - error
-          - relax
-          title: On Infeasible
-          type: string
-        solver:
-          default: auto
-          description: '`cp-sat` skips the search and ignores `effort`.'
-          enum:
-          - auto
-          - cp-sat
-          title: Solver
-          type: string
-        max_gap:
-          default: 0.001
-          description: Stop at this proven gap; 0 asks for the exact optimum.
-          maximum: 1
-          minimum: 0
-          title: Max Gap
-          type: number
-        effort:
-          default: 1
-          description: Work spent on improving a valid list; 1 is about 10 ms of one core.
-          minimum: 0
-          title: Effort
-          type: number
-        timeout_ms:
-          default: 2000
-          description: The clock limit, queueing included.
-          exclusiveMinimum: 0
-          title: Timeout Ms
-          type: number
-        policy:
-          anyOf:
-          - maxLength: 1000
-            minLength: 1
-            type: string
-          - type: 'null'
-          default: null
-          description: A stored policy, to which this request adds.
-          title: Policy
-        policy_version:
-          anyOf:
-          - maximum: 1000000000
-            minimum: 1
-            type: integer
-          - type: 'null'
-          default: null
-          description: 'Default: the policy''s latest version.'
-          title: Policy Version
-        shown:
-          anyOf:
-          - items:
-              anyOf:
-              - type: string
-              - type: integer
-            type: array
-          - type: 'null'
-          default: null
-          description: The earlier pages' ids, in order.
-          title: Shown
-        time:
-          anyOf:
-          - maxLength: 100
-            type: string
-          - type: 'null'
-          default: null
-          description: 'The instant from which `within_days` counts. Default: now.'
-          title: Time
-        dry_run:
-          default: false
-          description: Count nothing in the ledger or the policy's metrics.
-          title: Dry Run
-          type: boolean
-        explain:
-          default: false
-          description: Add `before`, each item's `groups` and `because`, and each rule's `cost`.
-          title: Explain
-          type: boolean
-        candidates:
-          anyOf:
-          - items:
-              additionalProperties: false
-              description: One item of a list. Either all have a score, or none.
-              properties:
-                id:
-                  anyOf:
-                  - type: string
-                  - type: integer
-                groups:
-                  anyOf:
-                  - items:
-                      type: string
-                    type: array
-                  - type: 'null'
-                  default: null
-                attributes:
-                  anyOf:
-                  - additionalProperties:
-                      anyOf:
-                      - type: string
-                      - type: integer
-                      - type: number
-                      - type: boolean
-                      - items:
-                          anyOf:
-                          - type: string
-                          - type: integer
-                          - type: number
-                          - type: boolean
-                        type: array
-                      - type: 'null'
-                    type: object
-                  - type: 'null'
-                  default: null
-                score:
-                  anyOf:
-                  - type: number
-                  - type: 'null'
-                  default: null
-              required:
-              - id
-              title: AuditedCandidate
-              type: object
-            type: array
-          - additionalProperties: false
-            description: A list as columns of equal length.
-            properties:
-              ids:
-                items:
-                  anyOf:
-                  - type: string
-                  - type: integer
-                type: array
-              scores:
-                anyOf:
-                - items:
-                    type: number
-                  type: array
-                - type: 'null'
-                default: null
-              groups:
-                anyOf:
-                - items:
-                    anyOf:
-                    - type: string
-                    - items:
-                        type: string
-                      type: array
-                    - type: 'null'
-                  type: array
-                - type: 'null'
-                default: null
-              attributes:
-                anyOf:
-                - additionalProperties:
-                    items:
-                      anyOf:
-                      - type: string
-                      - type: integer
-                      - type: number
-                      - type: boolean
-                      - items:
-                          anyOf:
-                          - type: string
-                          - type: integer
-                          - type: number
-                          - type: boolean
-                        type: array
-                      - type: 'null'
-                    type: array
-                  type: object
-                - type: 'null'
-                default: null
-            required:
-            - ids
-            title: AuditedColumns
-            type: object
-          description: The list. Scores are optional.
-          title: Candidates
-      required:
-      - candidates
-      title: AuditBody
-      type: object
-    BatchBody:
-      additionalProperties: false
-      properties:
-        defaults:
-          anyOf:
-          - $ref: '#/components/schemas/RerankOptions'
-          - type: 'null'
-          default: null
-          description: Fields for the requests that do not set them.
-        requests:
-          items:
-            $ref: '#/components/schemas/RerankBody'
-          title: Requests
-          type: array
-      required:
-      - requests
-      title: BatchBody
       type: object
     Contract:
       additionalProperties: false
@@ -5014,8 +3114,8 @@ components:
           - max_exposure
           - RE
           - count
-          title: Type
           type: string
+          description: The kind of promise, as for a constraint, but over all the lists of a period.
         groups:
           anyOf:
           - items:
@@ -5025,27 +3125,21 @@ components:
             minItems: 1
             type: array
           - type: 'null'
-          default: null
           description: Each group is an account with the whole promise.
-          title: Groups
         by:
           anyOf:
           - maxLength: 1000
             minLength: 1
             type: string
           - type: 'null'
-          default: null
           description: 'In place of `groups`: an account for each value of this attribute.'
-          title: By
         each:
           anyOf:
           - maxLength: 1000
             minLength: 1
             type: string
           - type: 'null'
-          default: null
           description: 'With `groups`: an account for each value of this attribute, or each `id`, inside them.'
-          title: Each
         protected:
           anyOf:
           - items:
@@ -5055,9 +3149,7 @@ components:
             minItems: 1
             type: array
           - type: 'null'
-          default: null
           description: For `RE`.
-          title: Protected
         non_protected:
           anyOf:
           - items:
@@ -5067,36 +3159,31 @@ components:
             minItems: 1
             type: array
           - type: 'null'
-          default: null
           description: For `RE`.
-          title: Non Protected
         alpha:
           anyOf:
           - maximum: 1
             minimum: 0
             type: number
+            format: double
           - type: 'null'
-          default: null
           description: The share of exposure, or for `RE` the ratio.
-          title: Alpha
         min:
           anyOf:
           - maximum: 1000000000000000
             minimum: 0
             type: integer
+            format: int64
           - type: 'null'
-          default: null
           description: 'For `count`: the fewest impressions.'
-          title: Min
         max:
           anyOf:
           - maximum: 1000000000000000
             minimum: 0
             type: integer
+            format: int64
           - type: 'null'
-          default: null
           description: 'For `count`: the most impressions.'
-          title: Max
         policies:
           anyOf:
           - items:
@@ -5106,25 +3193,19 @@ components:
             minItems: 1
             type: array
           - type: 'null'
-          default: null
           description: The policies whose lists count. A server requires them.
-          title: Policies
         start:
           anyOf:
           - format: date-time
             type: string
           - type: 'null'
-          default: null
           description: With an offset from UTC. Optional with `every`.
-          title: Start
         end:
           anyOf:
           - format: date-time
             type: string
           - type: 'null'
-          default: null
           description: The first instant that is left out. Optional with `every`.
-          title: End
         every:
           anyOf:
           - enum:
@@ -5133,60 +3214,521 @@ components:
             - month
             type: string
           - type: 'null'
-          default: null
           description: Start afresh each calendar period.
-          title: Every
         time_zone:
           anyOf:
           - maxLength: 1000
             minLength: 1
             type: string
           - type: 'null'
-          default: null
           description: 'Whose calendar `every` follows, such as `Europe/Paris`. Default: UTC.'
-          title: Time Zone
         max_boost:
           anyOf:
           - maximum: 1.0e+100
             minimum: 0
             type: number
+            format: double
           - type: 'null'
-          default: null
           description: 'The most to add to a score or take from it. Default: set by the scores.'
-          title: Max Boost
         priority:
-          default: 0
-          description: Higher ones are served first when exposure is short.
           maximum: 1000000000
           minimum: -1000000000
-          title: Priority
           type: integer
+          description: 'Higher ones are served first when exposure is short. Default: `0`.'
+          format: int32
         description:
           anyOf:
           - maxLength: 10000
             type: string
           - type: 'null'
-          default: null
-          title: Description
+          description: A note for people.
       required:
       - type
-      title: Contract
+      type: object
+    ContractResponse:
+      properties:
+        type:
+          type: string
+          enum:
+          - ME
+          - max_exposure
+          - RE
+          - count
+          description: The kind of promise, as for a constraint, but over all the lists of a period.
+        groups:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 1000
+              minLength: 1
+            type: array
+            minItems: 1
+          - type: 'null'
+          description: Each group is an account with the whole promise.
+        by:
+          anyOf:
+          - type: string
+            maxLength: 1000
+            minLength: 1
+          - type: 'null'
+          description: 'In place of `groups`: an account for each value of this attribute.'
+        each:
+          anyOf:
+          - type: string
+            maxLength: 1000
+            minLength: 1
+          - type: 'null'
+          description: 'With `groups`: an account for each value of this attribute, or each `id`, inside them.'
+        protected:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 1000
+              minLength: 1
+            type: array
+            minItems: 1
+          - type: 'null'
+          description: For `RE`.
+        non_protected:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 1000
+              minLength: 1
+            type: array
+            minItems: 1
+          - type: 'null'
+          description: For `RE`.
+        alpha:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+            format: double
+          - type: 'null'
+          description: The share of exposure, or for `RE` the ratio.
+        min:
+          anyOf:
+          - type: integer
+            maximum: 1000000000000000
+            minimum: 0
+            format: int64
+          - type: 'null'
+          description: 'For `count`: the fewest impressions.'
+        max:
+          anyOf:
+          - type: integer
+            maximum: 1000000000000000
+            minimum: 0
+            format: int64
+          - type: 'null'
+          description: 'For `count`: the most impressions.'
+        policies:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 1000
+              minLength: 1
+            type: array
+            minItems: 1
+          - type: 'null'
+          description: The policies whose lists count. A server requires them.
+        start:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: With an offset from UTC. Optional with `every`.
+        end:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: The first instant that is left out. Optional with `every`.
+        every:
+          anyOf:
+          - type: string
+            enum:
+            - day
+            - week
+            - month
+          - type: 'null'
+          description: Start afresh each calendar period.
+        time_zone:
+          anyOf:
+          - type: string
+            maxLength: 1000
+            minLength: 1
+          - type: 'null'
+          description: 'Whose calendar `every` follows, such as `Europe/Paris`. Default: UTC.'
+        max_boost:
+          anyOf:
+          - type: number
+            maximum: 1.0e+100
+            minimum: 0.0
+            format: double
+          - type: 'null'
+          description: 'The most to add to a score or take from it. Default: set by the scores.'
+        priority:
+          type: integer
+          maximum: 1000000000
+          minimum: -1000000000
+          description: 'Higher ones are served first when exposure is short. Default: `0`.'
+          format: int32
+        description:
+          anyOf:
+          - type: string
+            maxLength: 10000
+          - type: 'null'
+          description: A note for people.
+        name:
+          type: string
+          description: The name under which it is stored.
+        version:
+          type: integer
+          description: Also the ETag, in quotes.
+          format: int64
+        period:
+          $ref: '#/components/schemas/PeriodReport'
+          description: The one that is reported on.
+        status:
+          type: string
+          enum:
+          - missed
+          - starved
+          - behind
+          - on_track
+          - scheduled
+          - kept
+          description: The worst of its accounts'.
+        statuses:
+          additionalProperties:
+            type: integer
+            format: int64
+          type: object
+          description: How many accounts have each status.
+        lists:
+          type: integer
+          description: Those that counted in the period.
+          format: int64
+        accounts:
+          items:
+            $ref: '#/components/schemas/AccountReport'
+          type: array
+          description: The worst first, then by name.
+        warning:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Why it may not do what was meant.
+      additionalProperties: false
+      type: object
+      required:
+      - type
+      - name
+      - version
+      - period
+      - status
+      - statuses
+      - lists
+      - accounts
+      description: The fields as they were stored, and some that a PUT ignores, so that an answer can be edited and sent back.
+    ContractsResponse:
+      properties:
+        contracts:
+          items:
+            $ref: '#/components/schemas/ContractResponse'
+          type: array
+          description: Every stored contract, by name.
+      type: object
+      required:
+      - contracts
+    Count:
+      additionalProperties: false
+      description: Each group has from `min` to `max` items among the first `top`.
+      properties:
+        type:
+          type: string
+          description: The kind of constraint.
+          enum:
+          - count
+        name:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          description: Stands for this constraint in the report and in `conflict`.
+        priority:
+          maximum: 1000000000
+          minimum: -1000000000
+          type: integer
+          description: 'When relaxing, higher priorities are served first. Default: `0`.'
+          format: int32
+        hard:
+          type: boolean
+          description: 'Never relax this constraint. Default: `false`.'
+        if_absent:
+          enum:
+          - error
+          - skip
+          type: string
+          description: 'Whether a floor, protected group or pin with no candidate is infeasible or skipped. Default: `"error"`.'
+        ranks:
+          anyOf:
+          - items:
+              maximum: 1000000000
+              minimum: 1
+              type: integer
+              format: int32
+            maxItems: 2
+            minItems: 2
+            type: array
+          - type: 'null'
+          description: The first and last rank that it covers, on this page. Shares are of their exposure.
+        groups:
+          anyOf:
+          - items:
+              maxLength: 1000
+              minLength: 1
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          description: The rule holds for each of these groups.
+        by:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          description: 'In place of `groups`: one group for each value of this attribute.'
+        min:
+          anyOf:
+          - maximum: 1000000000
+            minimum: 0
+            type: integer
+            format: int32
+          - type: 'null'
+          description: The fewest items of each group.
+        max:
+          anyOf:
+          - maximum: 1000000000
+            minimum: 0
+            type: integer
+            format: int32
+          - type: 'null'
+          description: The most items of each group.
+        top:
+          anyOf:
+          - maximum: 1000000000
+            minimum: 1
+            type: integer
+            format: int32
+          - type: 'null'
+          description: 'Default: the whole list.'
+      required:
+      - type
       type: object
     Deletion:
       additionalProperties: false
       properties:
         ids:
-          description: Ids that are not stored are ignored.
           items:
-            anyOf:
-            - type: string
-            - type: integer
-          title: Ids
+            $ref: '#/components/schemas/ItemId'
           type: array
+          description: Ids that are not stored are ignored.
       required:
       - ids
-      title: Deletion
       type: object
+    Exclude:
+      additionalProperties: false
+      description: No item of these groups, or with these ids, appears. Never relaxed.
+      properties:
+        type:
+          type: string
+          description: The kind of constraint.
+          enum:
+          - exclude
+        name:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          description: Stands for this constraint in the report and in `conflict`.
+        priority:
+          maximum: 1000000000
+          minimum: -1000000000
+          type: integer
+          description: 'When relaxing, higher priorities are served first. Default: `0`.'
+          format: int32
+        hard:
+          type: boolean
+          description: 'Never relax this constraint. Default: `false`.'
+        if_absent:
+          enum:
+          - error
+          - skip
+          type: string
+          description: 'Whether a floor, protected group or pin with no candidate is infeasible or skipped. Default: `"error"`.'
+        ranks:
+          anyOf:
+          - items:
+              maximum: 1000000000
+              minimum: 1
+              type: integer
+              format: int32
+            maxItems: 2
+            minItems: 2
+            type: array
+          - type: 'null'
+          description: The first and last rank that it covers, on this page. Shares are of their exposure.
+        groups:
+          anyOf:
+          - items:
+              maxLength: 1000
+              minLength: 1
+              type: string
+            type: array
+          - type: 'null'
+          description: Groups whose items are left out.
+        ids:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/ItemId'
+            type: array
+          - type: 'null'
+          description: Items that are left out.
+      required:
+      - type
+      type: object
+    ExposureResponse:
+      properties:
+        policy:
+          type: string
+          description: The stored policy that was used.
+        by:
+          type: string
+          description: The attribute whose values are reported.
+        from:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The first instant that counts, if one was asked for.
+        to:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The first instant that is left out, if one was asked for.
+        lists:
+          type: integer
+          description: How many lists counted.
+          format: int64
+        exposure:
+          type: number
+          description: The sum of the weights of all their ranks.
+          format: double
+        rows:
+          items:
+            $ref: '#/components/schemas/ExposureRow'
+          type: array
+          description: By `start`, and then the largest exposure first.
+      type: object
+      required:
+      - policy
+      - by
+      - from
+      - to
+      - lists
+      - exposure
+      - rows
+    ExposureRow:
+      properties:
+        start:
+          type: string
+          description: Its first instant.
+        end:
+          type: string
+          description: The first instant after it.
+        group:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: A value of the attribute. Null for those that were too many to keep during an outage.
+        impressions:
+          type: integer
+          description: How many ranks its items held, in all the lists.
+          format: int64
+        exposure:
+          type: number
+          description: The sum of those ranks' weights.
+          format: double
+        share:
+          type: number
+          description: That exposure, divided by all the exposure between `start` and `end`.
+          format: double
+      type: object
+      required:
+      - start
+      - end
+      - group
+      - impressions
+      - exposure
+      - share
+      description: '`share` is of all the exposure between `start` and `end`. A null `group` stands for values that were too
+        many
+
+        to keep by name during an outage.'
+    FailedEntry:
+      properties:
+        policy:
+          type: string
+          description: The stored policy that was used.
+        policy_version:
+          type: integer
+          description: The policy's version.
+          format: int64
+        collection:
+          type: string
+          description: The stored collection that was used.
+        collection_version:
+          type: integer
+          description: The collection's version.
+          format: int64
+        code:
+          type: string
+          description: A stable word for programs, such as `infeasible`.
+        detail:
+          type: string
+          description: The cause, for people.
+        status:
+          type: integer
+          description: The HTTP status.
+          format: int64
+        type:
+          type: string
+          description: Always `about:blank`.
+        title:
+          type: string
+          description: The HTTP status in words.
+        conflict:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: Names of a few constraints that cannot hold together. Null if that was not proven.
+        closest:
+          anyOf:
+          - $ref: '#/components/schemas/RerankResponse'
+          - type: 'null'
+          description: 'What `"on_infeasible": "relax"` would answer. Null if even the hard constraints found no list.'
+      type: object
+      required:
+      - code
+      - detail
+      description: The problem that the request would have met by itself. Over HTTP it has its `status`, `type` and `title`.
     FrontierBody:
       additionalProperties: false
       description: One /rerank body, or a sample of them in `requests`, to which the other /rerank fields are defaults.
@@ -5200,355 +3742,635 @@ components:
             minItems: 1
             type: array
           - type: 'null'
-          default: null
           description: 'Constraint names. Default: every constraint with an alpha.'
-          title: Vary
         alphas:
-          default:
-          - 0.0
-          - 0.1
-          - 0.2
-          - 0.3
-          - 0.4
-          - 0.5
-          - 0.6
-          - 0.7
-          - 0.8
-          - 0.9
-          - 1.0
-          description: The values to try.
-          items:
-            maximum: 1
-            minimum: 0
-            type: number
-          maxItems: 1000
-          minItems: 1
-          title: Alphas
-          type: array
+          anyOf:
+          - items:
+              maximum: 1
+              minimum: 0
+              type: number
+              format: double
+            maxItems: 1000
+            minItems: 1
+            type: array
+          - type: 'null'
+          description: 'The values to try. Default: `[0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0]`.'
         k:
           anyOf:
           - maximum: 1000000000
             minimum: 1
             type: integer
+            format: int32
           - type: 'null'
-          default: null
           description: The list's length. Required, here or in the policy.
-          title: K
         allow_short:
-          default: false
-          description: Return a shorter list when caps cannot fill k ranks.
-          title: Allow Short
           type: boolean
+          description: 'Return a shorter list when caps cannot fill k ranks. Default: `false`.'
         constraints:
-          items:
-            discriminator:
-              mapping:
-                ME: '#/components/schemas/MinimumExposure'
-                RE: '#/components/schemas/RelativeExposure'
-                count: '#/components/schemas/Count'
-                exclude: '#/components/schemas/Exclude'
-                max_exposure: '#/components/schemas/MaximumExposure'
-                pin: '#/components/schemas/Pin'
-                spacing: '#/components/schemas/Spacing'
-              propertyName: type
-            oneOf:
-            - $ref: '#/components/schemas/MinimumExposure'
-            - $ref: '#/components/schemas/RelativeExposure'
-            - $ref: '#/components/schemas/MaximumExposure'
-            - $ref: '#/components/schemas/Count'
-            - $ref: '#/components/schemas/Spacing'
-            - $ref: '#/components/schemas/Pin'
-            - $ref: '#/components/schemas/Exclude'
-          title: Constraints
-          type: array
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Constraint'
+            type: array
+          - type: 'null'
+          description: The rules that the list must meet. A request's are added to its policy's.
         groups:
-          additionalProperties:
-            oneOf:
-            - $ref: '#/components/schemas/ItemsGroup'
-            - $ref: '#/components/schemas/ValuesGroup'
-            - $ref: '#/components/schemas/RangeGroup'
-            - $ref: '#/components/schemas/TopFractionGroup'
-            - $ref: '#/components/schemas/RecentGroup'
-            - $ref: '#/components/schemas/ScoreGroup'
-            - $ref: '#/components/schemas/RankGroup'
-            - $ref: '#/components/schemas/NotGroup'
-            - $ref: '#/components/schemas/AnyGroup'
-            - $ref: '#/components/schemas/AllGroup'
+          anyOf:
+          - additionalProperties:
+              $ref: '#/components/schemas/GroupDefinition'
+            type: object
+          - type: 'null'
           description: Group definitions by name.
-          propertyNames:
-            maxLength: 1000
-            minLength: 1
-          title: Groups
-          type: object
         boosts:
-          additionalProperties:
-            maximum: 1.0e+300
-            minimum: -1.0e+300
-            type: number
+          anyOf:
+          - additionalProperties:
+              maximum: 1.0e+300
+              minimum: -1.0e+300
+              type: number
+              format: double
+            type: object
+          - type: 'null'
           description: For each group, what is added to the score of each of its members.
-          propertyNames:
-            maxLength: 1000
-            minLength: 1
-          title: Boosts
-          type: object
         max_loss:
           anyOf:
           - maximum: 1
             minimum: 0
             type: number
+            format: double
           - type: 'null'
-          default: null
           description: The largest share of the unconstrained utility to give up for floors and boosts.
-          title: Max Loss
         collection:
           anyOf:
           - maxLength: 1000
             minLength: 1
             type: string
           - type: 'null'
-          default: null
           description: Its stored items supply labels and attributes.
-          title: Collection
         position_bias:
-          default: log
-          description: The weight of each rank.
-          oneOf:
-          - enum:
-            - log
-            - reciprocal
-            - uniform
-            type: string
-          - $ref: '#/components/schemas/Geometric'
-          - items:
-              maximum: 1.0e+100
-              minimum: 0
-              type: number
-            minItems: 1
-            type: array
-          title: Position Bias
+          $ref: '#/components/schemas/PositionBias'
+          description: 'The weight of each rank. Default: `"log"`.'
         on_infeasible:
-          default: error
-          description: What to do when no valid list exists.
           enum:
           - error
           - relax
-          title: On Infeasible
           type: string
+          description: 'What to do when no valid list exists. Default: `"error"`.'
         solver:
-          default: auto
-          description: '`cp-sat` skips the search and ignores `effort`.'
           enum:
           - auto
           - cp-sat
-          title: Solver
           type: string
+          description: '`cp-sat` skips the search and ignores `effort`. Default: `"auto"`.'
         max_gap:
-          default: 0.001
-          description: Stop at this proven gap; 0 asks for the exact optimum.
           maximum: 1
           minimum: 0
-          title: Max Gap
           type: number
+          description: 'Stop at this proven gap; 0 asks for the exact optimum. Default: `0.001`.'
+          format: double
         effort:
-          default: 1
-          description: Work spent on improving a valid list; 1 is about 10 ms of one core.
           minimum: 0
-          title: Effort
           type: number
+          description: 'Work spent on improving a valid list; 1 is about 10 ms of one core. Default: `1`.'
+          format: double
         timeout_ms:
-          default: 2000
-          description: The clock limit, queueing included.
           exclusiveMinimum: 0
-          title: Timeout Ms
           type: number
+          description: 'The clock limit, queueing included. Default: `2000`.'
+          format: double
         policy:
           anyOf:
           - maxLength: 1000
             minLength: 1
             type: string
           - type: 'null'
-          default: null
           description: A stored policy, to which this request adds.
-          title: Policy
         policy_version:
           anyOf:
           - maximum: 1000000000
             minimum: 1
             type: integer
+            format: int32
           - type: 'null'
-          default: null
           description: 'Default: the policy''s latest version.'
-          title: Policy Version
         shown:
           anyOf:
           - items:
-              anyOf:
-              - type: string
-              - type: integer
+              $ref: '#/components/schemas/ItemId'
             type: array
           - type: 'null'
-          default: null
           description: The earlier pages' ids, in order.
-          title: Shown
         time:
           anyOf:
           - maxLength: 100
             type: string
           - type: 'null'
-          default: null
           description: 'The instant from which `within_days` counts. Default: now.'
-          title: Time
         dry_run:
-          default: false
-          description: Count nothing in the ledger or the policy's metrics.
-          title: Dry Run
           type: boolean
+          description: 'Count nothing in the ledger or the policy''s metrics. Default: `false`.'
         explain:
-          default: false
-          description: Add `before`, each item's `groups` and `because`, and each rule's `cost`.
-          title: Explain
           type: boolean
+          description: 'Add `before`, each item''s `groups` and `because`, and each rule''s `cost`. Default: `false`.'
         candidates:
-          anyOf:
-          - items:
-              additionalProperties: false
-              description: One item with the score that your model gave it.
-              properties:
-                id:
-                  anyOf:
-                  - type: string
-                  - type: integer
-                groups:
-                  anyOf:
-                  - items:
-                      type: string
-                    type: array
-                  - type: 'null'
-                  default: null
-                attributes:
-                  anyOf:
-                  - additionalProperties:
-                      anyOf:
-                      - type: string
-                      - type: integer
-                      - type: number
-                      - type: boolean
-                      - items:
-                          anyOf:
-                          - type: string
-                          - type: integer
-                          - type: number
-                          - type: boolean
-                        type: array
-                      - type: 'null'
-                    type: object
-                  - type: 'null'
-                  default: null
-                score:
-                  type: number
-              required:
-              - id
-              - score
-              title: Candidate
-              type: object
-            type: array
-          - additionalProperties: false
-            description: The candidates as columns of equal length, which are quicker to parse than objects.
-            properties:
-              ids:
-                items:
-                  anyOf:
-                  - type: string
-                  - type: integer
-                type: array
-              scores:
-                items:
-                  type: number
-                type: array
-              groups:
-                anyOf:
-                - items:
-                    anyOf:
-                    - type: string
-                    - items:
-                        type: string
-                      type: array
-                    - type: 'null'
-                  type: array
-                - type: 'null'
-                default: null
-              attributes:
-                anyOf:
-                - additionalProperties:
-                    items:
-                      anyOf:
-                      - type: string
-                      - type: integer
-                      - type: number
-                      - type: boolean
-                      - items:
-                          anyOf:
-                          - type: string
-                          - type: integer
-                          - type: number
-                          - type: boolean
-                        type: array
-                      - type: 'null'
-                    type: array
-                  type: object
-                - type: 'null'
-                default: null
-            required:
-            - ids
-            - scores
-            title: CandidateColumns
-            type: object
-          default: null
-          title: Candidates
+          $ref: '#/components/schemas/Candidates'
+          description: One list's candidates, in place of `requests`.
         defaults:
           anyOf:
           - $ref: '#/components/schemas/RerankOptions'
           - type: 'null'
-          default: null
+          description: Fields for the requests that do not set them.
         requests:
           anyOf:
           - items:
               $ref: '#/components/schemas/RerankBody'
             type: array
           - type: 'null'
-          default: null
-          title: Requests
-      title: FrontierBody
+          description: A sample of /rerank bodies.
       type: object
+    FrontierPoint:
+      properties:
+        alpha:
+          type: number
+          description: The value that was tried.
+          format: double
+        utility:
+          anyOf:
+          - type: number
+            format: double
+          - type: 'null'
+          description: The mean utility.
+        utility_kept:
+          anyOf:
+          - type: number
+            format: double
+          - type: 'null'
+          description: The mean of 1 - (unconstrained_utility - utility) / |unconstrained_utility|.
+        shares:
+          additionalProperties:
+            type: number
+            format: double
+          type: object
+          description: Each group's mean share of exposure.
+        infeasible_rate:
+          type: number
+          description: The share of the requests that were proven to have no valid list.
+          format: double
+        undecided_rate:
+          type: number
+          description: The share that were left unsettled.
+          format: double
+      type: object
+      required:
+      - alpha
+      - utility
+      - utility_kept
+      - shares
+      - infeasible_rate
+      - undecided_rate
+      description: 'Means over the requests that have a valid list at this alpha; null or empty when none has.
+
+
+        `utility_kept` is 1 - (unconstrained_utility - utility) / |unconstrained_utility|.'
+    FrontierResponse:
+      properties:
+        points:
+          items:
+            $ref: '#/components/schemas/FrontierPoint'
+          type: array
+          description: One for each alpha.
+        max_feasible_alpha:
+          anyOf:
+          - type: number
+            format: double
+          - type: 'null'
+          description: The largest of the alphas at which every request had a valid list.
+        varied:
+          items:
+            type: string
+          type: array
+          description: Names of the constraints that took each alpha.
+        requests:
+          type: integer
+          description: The size of the sample.
+          format: int64
+        took_ms:
+          type: number
+          description: Milliseconds from the decoded request to the checked answer.
+          format: double
+      type: object
+      required:
+      - points
+      - max_feasible_alpha
+      - varied
+      - requests
+      - took_ms
+      description: '`max_feasible_alpha` is the largest of the alphas at which every request had a valid list.'
+    Geometric:
+      additionalProperties: false
+      description: Each rank gets this fraction of the weight of the rank before.
+      properties:
+        geometric:
+          exclusiveMinimum: 0
+          maximum: 1
+          type: number
+          description: The ratio of each rank's weight to that of the rank before.
+          format: double
+      required:
+      - geometric
+      type: object
+    GroupDefinition:
+      type: object
+      description: 'A group, in exactly one of these forms.
+
+
+        - `items`: The items with these ids.
+
+        - `attribute`, `in`: The items whose attribute has any of these values.
+
+        - `gt`, `gte`, `lt`, `lte`, `attribute`: The items whose attribute is within every bound given. Bounds are numbers,
+        or ISO dates and instants.
+
+        - `attribute`, `top_fraction`: This fraction, rounded down, of the collection''s items that have the attribute: largest
+        first, ties by id.
+
+        - `attribute`, `within_days`: The items whose attribute is an ISO date or instant in the days up to the request''s
+        `time`.
+
+        - `score`: The candidates whose own score, before boosts, is in a range.
+
+        - `original_rank`: The candidates whose place by score, from 1 and before boosts, is in a range.
+
+        - `not`: The items outside a group.
+
+        - `any`: The items in at least one of these groups.
+
+        - `all`: The items in each of these groups.'
+      properties:
+        items:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/ItemId'
+            type: array
+          - type: 'null'
+          description: The members' ids.
+        attribute:
+          maxLength: 1000
+          minLength: 1
+          type: string
+          description: The name of one of the items' `attributes`.
+        in:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Scalar'
+            type: array
+          - type: 'null'
+          description: Values of `attribute`.
+        gt:
+          anyOf:
+          - $ref: '#/components/schemas/Bound'
+          - type: 'null'
+          description: Above, or after, this.
+        gte:
+          anyOf:
+          - $ref: '#/components/schemas/Bound'
+          - type: 'null'
+          description: This or above.
+        lt:
+          anyOf:
+          - $ref: '#/components/schemas/Bound'
+          - type: 'null'
+          description: Below, or before, this.
+        lte:
+          anyOf:
+          - $ref: '#/components/schemas/Bound'
+          - type: 'null'
+          description: This or below.
+        top_fraction:
+          maximum: 1
+          minimum: 0
+          type: number
+          description: From 0 to 1. It needs a collection.
+          format: double
+        within_days:
+          maximum: 1000000.0
+          minimum: 0
+          type: number
+          description: How many days back.
+          format: double
+        score:
+          $ref: '#/components/schemas/NumberRange'
+          description: The range of scores.
+        original_rank:
+          $ref: '#/components/schemas/NumberRange'
+          description: The range of places.
+        not:
+          maxLength: 1000
+          minLength: 1
+          type: string
+          description: A group's name.
+        any:
+          anyOf:
+          - items:
+              maxLength: 1000
+              minLength: 1
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          description: Names of groups.
+        all:
+          anyOf:
+          - items:
+              maxLength: 1000
+              minLength: 1
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          description: Names of groups.
+      additionalProperties: false
+      minProperties: 1
+    GroupOutlook:
+      properties:
+        constraint:
+          type: string
+          description: The constraint's name.
+        group:
+          type: string
+          description: A group, by a definition's name, `attribute=value` such as `brand=Aster`, or a label that items carry
+            in `groups`.
+        needed:
+          type: integer
+          description: The fewest candidates with which the floor can hold.
+          format: int64
+        expected_count:
+          type: number
+          description: The group's documents among the first k.
+          format: double
+        likely:
+          type: boolean
+          description: Whether a first stage of depth k probably brings enough.
+        depth:
+          anyOf:
+          - type: integer
+            format: int64
+          - type: 'null'
+          description: How many documents to retrieve to be fed nine times in ten. Null if no depth is known to do.
+      type: object
+      required:
+      - constraint
+      - group
+      - needed
+      - expected_count
+      - likely
+      - depth
+      description: 'Whether a first stage of depth k is likely to bring the candidates that one group''s floor needs.
+
+
+        `needed` is the fewest with which the floor can hold. `depth` brings them in about nine cases of ten, and is null
+
+        when the sketch finds too few at any depth.'
+    GroupReport:
+      description: '`share` is of the list''s total exposure; `share_before` is the same in the unconstrained list.'
+      properties:
+        candidates:
+          type: integer
+          description: Its members that this page may show.
+          format: int64
+        count:
+          type: integer
+          description: Its members in the list.
+          format: int64
+        exposure:
+          type: number
+          description: The sum of the weights of the ranks that they hold.
+          format: double
+        share:
+          type: number
+          description: That exposure, divided by the whole list's.
+          format: double
+        share_before:
+          type: number
+          description: Its share of the unconstrained list.
+          format: double
+      required:
+      - candidates
+      - count
+      - exposure
+      - share
+      - share_before
+      type: object
+    ItemId:
+      if:
+        type: string
+      else:
+        type: integer
+        format: int64
+      description: A string or an integer. `7` and `"7"` are the same item, and an answer gives it as it was sent.
+    Labels:
+      if:
+        type: string
+      else:
+        items:
+          type: string
+        type: array
+      description: A label, or a list of labels.
+    ListedPolicy:
+      properties:
+        name:
+          type: string
+          description: The name under which it is stored.
+        version:
+          type: integer
+          description: Rises with each write. Also the `ETag`, in quotes.
+          format: int64
+      type: object
+      required:
+      - name
+      - version
+    MaximumExposure:
+      additionalProperties: false
+      description: Each group gets at most `alpha` of the total exposure.
+      properties:
+        type:
+          type: string
+          description: The kind of constraint.
+          enum:
+          - max_exposure
+        name:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          description: Stands for this constraint in the report and in `conflict`.
+        priority:
+          maximum: 1000000000
+          minimum: -1000000000
+          type: integer
+          description: 'When relaxing, higher priorities are served first. Default: `0`.'
+          format: int32
+        hard:
+          type: boolean
+          description: 'Never relax this constraint. Default: `false`.'
+        if_absent:
+          enum:
+          - error
+          - skip
+          type: string
+          description: 'Whether a floor, protected group or pin with no candidate is infeasible or skipped. Default: `"error"`.'
+        ranks:
+          anyOf:
+          - items:
+              maximum: 1000000000
+              minimum: 1
+              type: integer
+              format: int32
+            maxItems: 2
+            minItems: 2
+            type: array
+          - type: 'null'
+          description: The first and last rank that it covers, on this page. Shares are of their exposure.
+        groups:
+          anyOf:
+          - items:
+              maxLength: 1000
+              minLength: 1
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          description: The rule holds for each of these groups.
+        by:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          description: 'In place of `groups`: one group for each value of this attribute.'
+        alpha:
+          maximum: 1
+          minimum: 0
+          type: number
+          description: A share, from 0 to 1, of the sum of the weights of the list's ranks.
+          format: double
+      required:
+      - type
+      - alpha
+      type: object
+    MinimumExposure:
+      additionalProperties: false
+      description: Each group gets at least `alpha` of the total exposure.
+      properties:
+        type:
+          type: string
+          description: The kind of constraint.
+          enum:
+          - ME
+        name:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          description: Stands for this constraint in the report and in `conflict`.
+        priority:
+          maximum: 1000000000
+          minimum: -1000000000
+          type: integer
+          description: 'When relaxing, higher priorities are served first. Default: `0`.'
+          format: int32
+        hard:
+          type: boolean
+          description: 'Never relax this constraint. Default: `false`.'
+        if_absent:
+          enum:
+          - error
+          - skip
+          type: string
+          description: 'Whether a floor, protected group or pin with no candidate is infeasible or skipped. Default: `"error"`.'
+        ranks:
+          anyOf:
+          - items:
+              maximum: 1000000000
+              minimum: 1
+              type: integer
+              format: int32
+            maxItems: 2
+            minItems: 2
+            type: array
+          - type: 'null'
+          description: The first and last rank that it covers, on this page. Shares are of their exposure.
+        groups:
+          anyOf:
+          - items:
+              maxLength: 1000
+              minLength: 1
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          description: The rule holds for each of these groups.
+        by:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          description: 'In place of `groups`: one group for each value of this attribute.'
+        alpha:
+          maximum: 1
+          minimum: 0
+          type: number
+          description: A share, from 0 to 1, of the sum of the weights of the list's ranks.
+          format: double
+      required:
+      - type
+      - alpha
+      type: object
+    NamedGroups:
+      if:
+        items:
+          maxLength: 1000
+          minLength: 1
+          type: string
+        minItems: 1
+        type: array
+      else:
+        additionalProperties:
+          $ref: '#/components/schemas/GroupDefinition'
+        type: object
+      description: A list of group names, or an object from names to definitions.
     NoListDetails:
       description: '`conflict` names constraints that cannot hold together, and `closest` is what `"relax"` would answer.'
       properties:
         type:
-          title: Type
           type: string
+          description: Always `about:blank`.
         title:
-          title: Title
           type: string
+          description: The HTTP status in words.
         status:
-          title: Status
           type: integer
+          description: The HTTP status.
+          format: int64
         code:
-          title: Code
           type: string
+          description: A stable word for programs, such as `infeasible`.
         detail:
-          title: Detail
           type: string
+          description: The cause, for people.
         conflict:
           anyOf:
           - items:
               type: string
             type: array
           - type: 'null'
-          title: Conflict
+          description: Names of a few constraints that cannot hold together. Null if that was not proven.
         closest:
           anyOf:
           - $ref: '#/components/schemas/RerankResponse'
           - type: 'null'
+          description: 'What `"on_infeasible": "relax"` would answer. Null if even the hard constraints found no list.'
       required:
       - type
       - title
@@ -5557,8 +4379,112 @@ components:
       - detail
       - conflict
       - closest
-      title: NoListDetails
       type: object
+    NumberList:
+      items:
+        maximum: 1.0e+100
+        minimum: 0
+        type: number
+        format: double
+      minItems: 1
+      type: array
+    NumberRange:
+      additionalProperties: false
+      description: The numbers within every bound given.
+      properties:
+        gt:
+          anyOf:
+          - type: number
+            format: double
+          - type: 'null'
+          description: Above this.
+        gte:
+          anyOf:
+          - type: number
+            format: double
+          - type: 'null'
+          description: This or above.
+        lt:
+          anyOf:
+          - type: number
+            format: double
+          - type: 'null'
+          description: Below this.
+        lte:
+          anyOf:
+          - type: number
+            format: double
+          - type: 'null'
+          description: This or below.
+      type: object
+    PeriodReport:
+      properties:
+        start:
+          type: string
+          description: Its first instant.
+        end:
+          type: string
+          description: The first instant after it.
+      additionalProperties: false
+      type: object
+      required:
+      - start
+      - end
+    Pin:
+      additionalProperties: false
+      description: This candidate stands at this rank, counted from the first page.
+      properties:
+        type:
+          type: string
+          description: The kind of constraint.
+          enum:
+          - pin
+        name:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          description: Stands for this constraint in the report and in `conflict`.
+        priority:
+          maximum: 1000000000
+          minimum: -1000000000
+          type: integer
+          description: 'When relaxing, higher priorities are served first. Default: `0`.'
+          format: int32
+        hard:
+          type: boolean
+          description: 'Never relax this constraint. Default: `false`.'
+        if_absent:
+          enum:
+          - error
+          - skip
+          type: string
+          description: 'Whether a floor, protected group or pin with no candidate is infeasible or skipped. Default: `"error"`.'
+        id:
+          $ref: '#/components/schemas/ItemId'
+          description: A string or an integer. `7` and `"7"` are the same item, and an answer gives it as it was sent.
+        rank:
+          maximum: 1000000000
+          minimum: 1
+          type: integer
+          description: From 1, counted from the first page.
+          format: int32
+      required:
+      - type
+      - id
+      - rank
+      type: object
+    PoliciesResponse:
+      properties:
+        policies:
+          items:
+            $ref: '#/components/schemas/ListedPolicy'
+          type: array
+          description: Every stored policy, by name.
+      type: object
+      required:
+      - policies
     PolicyBody:
       additionalProperties: false
       description: A policy as it is stored, with the fields that no request can send.
@@ -5568,289 +4494,291 @@ components:
           - maximum: 1000000000
             minimum: 1
             type: integer
+            format: int32
           - type: 'null'
-          default: null
           description: The list's length. Required, here or in the policy.
-          title: K
         allow_short:
-          default: false
-          description: Return a shorter list when caps cannot fill k ranks.
-          title: Allow Short
           type: boolean
+          description: 'Return a shorter list when caps cannot fill k ranks. Default: `false`.'
         constraints:
-          items:
-            discriminator:
-              mapping:
-                ME: '#/components/schemas/MinimumExposure'
-                RE: '#/components/schemas/RelativeExposure'
-                count: '#/components/schemas/Count'
-                exclude: '#/components/schemas/Exclude'
-                max_exposure: '#/components/schemas/MaximumExposure'
-                pin: '#/components/schemas/Pin'
-                spacing: '#/components/schemas/Spacing'
-              propertyName: type
-            oneOf:
-            - $ref: '#/components/schemas/MinimumExposure'
-            - $ref: '#/components/schemas/RelativeExposure'
-            - $ref: '#/components/schemas/MaximumExposure'
-            - $ref: '#/components/schemas/Count'
-            - $ref: '#/components/schemas/Spacing'
-            - $ref: '#/components/schemas/Pin'
-            - $ref: '#/components/schemas/Exclude'
-          title: Constraints
-          type: array
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Constraint'
+            type: array
+          - type: 'null'
+          description: The rules that the list must meet. A request's are added to its policy's.
         groups:
-          additionalProperties:
-            oneOf:
-            - $ref: '#/components/schemas/ItemsGroup'
-            - $ref: '#/components/schemas/ValuesGroup'
-            - $ref: '#/components/schemas/RangeGroup'
-            - $ref: '#/components/schemas/TopFractionGroup'
-            - $ref: '#/components/schemas/RecentGroup'
-            - $ref: '#/components/schemas/ScoreGroup'
-            - $ref: '#/components/schemas/RankGroup'
-            - $ref: '#/components/schemas/NotGroup'
-            - $ref: '#/components/schemas/AnyGroup'
-            - $ref: '#/components/schemas/AllGroup'
+          anyOf:
+          - additionalProperties:
+              $ref: '#/components/schemas/GroupDefinition'
+            type: object
+          - type: 'null'
           description: Group definitions by name.
-          propertyNames:
-            maxLength: 1000
-            minLength: 1
-          title: Groups
-          type: object
         boosts:
-          additionalProperties:
-            maximum: 1.0e+300
-            minimum: -1.0e+300
-            type: number
+          anyOf:
+          - additionalProperties:
+              maximum: 1.0e+300
+              minimum: -1.0e+300
+              type: number
+              format: double
+            type: object
+          - type: 'null'
           description: For each group, what is added to the score of each of its members.
-          propertyNames:
-            maxLength: 1000
-            minLength: 1
-          title: Boosts
-          type: object
         max_loss:
           anyOf:
           - maximum: 1
             minimum: 0
             type: number
+            format: double
           - type: 'null'
-          default: null
           description: The largest share of the unconstrained utility to give up for floors and boosts.
-          title: Max Loss
         collection:
           anyOf:
           - maxLength: 1000
             minLength: 1
             type: string
           - type: 'null'
-          default: null
           description: Its stored items supply labels and attributes.
-          title: Collection
         position_bias:
-          default: log
-          description: The weight of each rank.
-          oneOf:
-          - enum:
-            - log
-            - reciprocal
-            - uniform
-            type: string
-          - $ref: '#/components/schemas/Geometric'
-          - items:
-              maximum: 1.0e+100
-              minimum: 0
-              type: number
-            minItems: 1
-            type: array
-          title: Position Bias
+          $ref: '#/components/schemas/PositionBias'
+          description: 'The weight of each rank. Default: `"log"`.'
         on_infeasible:
-          default: error
-          description: What to do when no valid list exists.
           enum:
           - error
           - relax
-          title: On Infeasible
           type: string
+          description: 'What to do when no valid list exists. Default: `"error"`.'
         solver:
-          default: auto
-          description: '`cp-sat` skips the search and ignores `effort`.'
           enum:
           - auto
           - cp-sat
-          title: Solver
           type: string
+          description: '`cp-sat` skips the search and ignores `effort`. Default: `"auto"`.'
         max_gap:
-          default: 0.001
-          description: Stop at this proven gap; 0 asks for the exact optimum.
           maximum: 1
           minimum: 0
-          title: Max Gap
           type: number
+          description: 'Stop at this proven gap; 0 asks for the exact optimum. Default: `0.001`.'
+          format: double
         effort:
-          default: 1
-          description: Work spent on improving a valid list; 1 is about 10 ms of one core.
           minimum: 0
-          title: Effort
           type: number
+          description: 'Work spent on improving a valid list; 1 is about 10 ms of one core. Default: `1`.'
+          format: double
         timeout_ms:
-          default: 2000
-          description: The clock limit, queueing included.
           exclusiveMinimum: 0
-          title: Timeout Ms
           type: number
+          description: 'The clock limit, queueing included. Default: `2000`.'
+          format: double
         record:
-          default: 0
-          description: The share of its requests to keep in files, for replay.
           maximum: 1
           minimum: 0
-          title: Record
           type: number
+          description: 'The share of its requests to keep in files, for replay. Default: `0`.'
+          format: double
         report_by:
+          anyOf:
+          - items:
+              maxLength: 1000
+              minLength: 1
+              type: string
+            maxItems: 20
+            type: array
+          - type: 'null'
           description: The attributes for whose values the ledger keeps impressions and exposure.
-          items:
-            maxLength: 1000
-            minLength: 1
-            type: string
-          maxItems: 20
-          title: Report By
-          type: array
         description:
           anyOf:
           - maxLength: 10000
             type: string
           - type: 'null'
-          default: null
           description: What this version is for.
-          title: Description
-      title: PolicyBody
       type: object
+    PolicyResponse:
+      properties:
+        k:
+          anyOf:
+          - type: integer
+            maximum: 1000000000
+            minimum: 1
+            format: int32
+          - type: 'null'
+          description: The list's length. Required, here or in the policy.
+        allow_short:
+          type: boolean
+          description: 'Return a shorter list when caps cannot fill k ranks. Default: `false`.'
+        constraints:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Constraint'
+            type: array
+          - type: 'null'
+          description: The rules that the list must meet. A request's are added to its policy's.
+        groups:
+          anyOf:
+          - additionalProperties:
+              $ref: '#/components/schemas/GroupDefinition'
+            type: object
+          - type: 'null'
+          description: Group definitions by name.
+        boosts:
+          anyOf:
+          - additionalProperties:
+              type: number
+              maximum: 1.0e+300
+              minimum: -1.0e+300
+              format: double
+            type: object
+          - type: 'null'
+          description: For each group, what is added to the score of each of its members.
+        max_loss:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+            format: double
+          - type: 'null'
+          description: The largest share of the unconstrained utility to give up for floors and boosts.
+        collection:
+          anyOf:
+          - type: string
+            maxLength: 1000
+            minLength: 1
+          - type: 'null'
+          description: Its stored items supply labels and attributes.
+        position_bias:
+          $ref: '#/components/schemas/PositionBias'
+          description: 'The weight of each rank. Default: `"log"`.'
+        on_infeasible:
+          type: string
+          enum:
+          - error
+          - relax
+          description: 'What to do when no valid list exists. Default: `"error"`.'
+        solver:
+          type: string
+          enum:
+          - auto
+          - cp-sat
+          description: '`cp-sat` skips the search and ignores `effort`. Default: `"auto"`.'
+        max_gap:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          description: 'Stop at this proven gap; 0 asks for the exact optimum. Default: `0.001`.'
+          format: double
+        effort:
+          type: number
+          minimum: 0.0
+          description: 'Work spent on improving a valid list; 1 is about 10 ms of one core. Default: `1`.'
+          format: double
+        timeout_ms:
+          type: number
+          exclusiveMinimum: 0.0
+          description: 'The clock limit, queueing included. Default: `2000`.'
+          format: double
+        record:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          description: 'The share of its requests to keep in files, for replay. Default: `0`.'
+          format: double
+        report_by:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 1000
+              minLength: 1
+            type: array
+            maxItems: 20
+          - type: 'null'
+          description: The attributes for whose values the ledger keeps impressions and exposure.
+        description:
+          anyOf:
+          - type: string
+            maxLength: 10000
+          - type: 'null'
+          description: What this version is for.
+        name:
+          type: string
+          description: The name under which it is stored.
+        version:
+          type: integer
+          description: Also the ETag, in quotes.
+          format: int64
+        first_version:
+          type: integer
+          description: Every version from this one on can be read.
+          format: int64
+        stored_at:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: When this version was stored; null if that was in format 1.
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - version
+      - first_version
+      - stored_at
+      description: The fields as they were stored, and some that a PUT ignores, so that an answer can be edited and sent back.
+    PositionBias:
+      oneOf:
+      - enum:
+        - log
+        - reciprocal
+        - uniform
+        type: string
+      - $ref: '#/components/schemas/Geometric'
+      - $ref: '#/components/schemas/NumberList'
+      description: 'The weight of rank r. `log` is 1/log2(r+1), `reciprocal` 1/r and `uniform` 1. Or `{"geometric": q}` for
+        q^(r-1), or a list of at least k weights.'
     PredictRequest:
       additionalProperties: false
       properties:
         query:
+          $ref: '#/components/schemas/Query'
           description: Text, or each term's weight for a query that was expanded.
-          oneOf:
-          - type: string
-          - additionalProperties:
-              minimum: 0
-              type: number
-            type: object
-          title: Query
         collection:
           anyOf:
           - maxLength: 1000
             minLength: 1
             type: string
           - type: 'null'
-          default: null
           description: The stored collection that will be searched.
-          title: Collection
         documents:
-          default: null
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/StoredItem'
+            type: array
+          - type: 'null'
           description: Items to stand in for a collection. They are indexed for this request alone.
-          items:
-            additionalProperties: false
-            description: An item of a collection.
-            properties:
-              id:
-                anyOf:
-                - type: string
-                - type: integer
-              groups:
-                anyOf:
-                - items:
-                    type: string
-                  type: array
-                - type: 'null'
-                default: null
-              attributes:
-                anyOf:
-                - additionalProperties:
-                    anyOf:
-                    - type: string
-                    - type: integer
-                    - type: number
-                    - type: boolean
-                    - items:
-                        anyOf:
-                        - type: string
-                        - type: integer
-                        - type: number
-                        - type: boolean
-                      type: array
-                    - type: 'null'
-                  type: object
-                - type: 'null'
-                default: null
-              text:
-                anyOf:
-                - type: string
-                - type: 'null'
-                default: null
-            required:
-            - id
-            title: StoredItem
-            type: object
-          title: Documents
-          type: array
         language:
           anyOf:
           - maxLength: 1000
             minLength: 1
             type: string
           - type: 'null'
-          default: null
           description: 'The language of `documents`. Default: english.'
-          title: Language
         by:
           anyOf:
           - maxLength: 1000
             minLength: 1
             type: string
           - type: 'null'
-          default: null
           description: One group for each value of this attribute, and `unknown` for none.
-          title: By
         groups:
           anyOf:
-          - oneOf:
-            - items:
-                maxLength: 1000
-                minLength: 1
-                type: string
-              minItems: 1
-              type: array
-            - additionalProperties:
-                oneOf:
-                - $ref: '#/components/schemas/ItemsGroup'
-                - $ref: '#/components/schemas/ValuesGroup'
-                - $ref: '#/components/schemas/RangeGroup'
-                - $ref: '#/components/schemas/TopFractionGroup'
-                - $ref: '#/components/schemas/RecentGroup'
-                - $ref: '#/components/schemas/ScoreGroup'
-                - $ref: '#/components/schemas/RankGroup'
-                - $ref: '#/components/schemas/NotGroup'
-                - $ref: '#/components/schemas/AnyGroup'
-                - $ref: '#/components/schemas/AllGroup'
-              propertyNames:
-                maxLength: 1000
-                minLength: 1
-              type: object
+          - $ref: '#/components/schemas/NamedGroups'
           - type: 'null'
-          default: null
           description: 'In place of `by`: group names, or definitions by name. The rest is `unknown`.'
-          title: Groups
         k:
-          default: 100
-          description: How many documents the first stage retrieves.
           maximum: 9223372036854775807
           minimum: 1
-          title: K
           type: integer
+          description: 'How many documents the first stage retrieves. Default: `100`.'
+          format: int64
         predictor:
-          default: gep
-          description: '`sketch` is the most accurate, and gives expected counts.'
           enum:
           - gep
           - sketch
@@ -5859,109 +4787,292 @@ components:
           - scs
           - avpmi
           - cori
-          title: Predictor
           type: string
+          description: '`sketch` is the most accurate, and gives expected counts. Default: `"gep"`.'
         constraints:
           anyOf:
           - items:
-              discriminator:
-                mapping:
-                  ME: '#/components/schemas/MinimumExposure'
-                  RE: '#/components/schemas/RelativeExposure'
-                  count: '#/components/schemas/Count'
-                  exclude: '#/components/schemas/Exclude'
-                  max_exposure: '#/components/schemas/MaximumExposure'
-                  pin: '#/components/schemas/Pin'
-                  spacing: '#/components/schemas/Spacing'
-                propertyName: type
-              oneOf:
-              - $ref: '#/components/schemas/MinimumExposure'
-              - $ref: '#/components/schemas/RelativeExposure'
-              - $ref: '#/components/schemas/MaximumExposure'
-              - $ref: '#/components/schemas/Count'
-              - $ref: '#/components/schemas/Spacing'
-              - $ref: '#/components/schemas/Pin'
-              - $ref: '#/components/schemas/Exclude'
+              $ref: '#/components/schemas/Constraint'
             type: array
           - type: 'null'
-          default: null
           description: The /rerank constraints for which to give an `outlook`.
-          title: Constraints
         policy:
           anyOf:
           - maxLength: 1000
             minLength: 1
             type: string
           - type: 'null'
-          default: null
           description: A stored policy for which to give an `outlook`.
-          title: Policy
         policy_version:
           anyOf:
           - maximum: 1000000000
             minimum: 1
             type: integer
+            format: int32
           - type: 'null'
-          default: null
           description: 'Default: the policy''s latest version.'
-          title: Policy Version
         final_k:
           anyOf:
           - maximum: 1000000000
             minimum: 1
             type: integer
+            format: int32
           - type: 'null'
-          default: null
           description: 'The final list''s length. Default: the policy''s `k`, else 10.'
-          title: Final K
         position_bias:
           anyOf:
-          - oneOf:
-            - enum:
-              - log
-              - reciprocal
-              - uniform
-              type: string
-            - $ref: '#/components/schemas/Geometric'
-            - items:
-                maximum: 1.0e+100
-                minimum: 0
-                type: number
-              minItems: 1
-              type: array
+          - $ref: '#/components/schemas/PositionBias'
           - type: 'null'
-          default: null
           description: The weights of the final list, as for /rerank.
-          title: Position Bias
       required:
       - query
-      title: PredictRequest
       type: object
+    PredictResponse:
+      properties:
+        predictor:
+          type: string
+          enum:
+          - gep
+          - sketch
+          - avidf
+          - avictf
+          - scs
+          - avpmi
+          - cori
+          description: The method that was used.
+        status:
+          type: string
+          enum:
+          - ok
+          - no_match
+          description: '`no_match` if no document holds a term of the query.'
+        distribution:
+          additionalProperties:
+            type: number
+            format: double
+          type: object
+          description: Each group's predicted share of the first stage's exposure. They sum to 1.
+        expected_counts:
+          additionalProperties:
+            type: number
+            format: double
+          type: object
+          description: 'From `sketch`: each group''s documents among the first k.'
+        expected_shares:
+          additionalProperties:
+            type: number
+            format: double
+          type: object
+          description: 'From `sketch`: shares as /rerank counts them, so groups that overlap sum to more than 1.'
+        outlook:
+          items:
+            $ref: '#/components/schemas/GroupOutlook'
+          type: array
+          description: For each floor by itself, whether the first stage will feed it.
+        together:
+          $ref: '#/components/schemas/Together'
+          description: The same for all the rules at once.
+        final_k:
+          type: integer
+          description: The final list's length, for the outlook.
+          format: int64
+        terms:
+          items:
+            type: string
+          type: array
+          description: The query after text analysis.
+        unknown_terms:
+          items:
+            type: string
+          type: array
+          description: Those of them that no document holds.
+        unknown_words:
+          items:
+            type: string
+          type: array
+          description: The same, in the query's own words.
+        unmatched:
+          items:
+            type: string
+          type: array
+          description: Names in rules and boosts that matched no item, which is often a mistake.
+        unjudged:
+          items:
+            type: string
+          type: array
+          description: Constraints that the outlook leaves out, as they rest on scores or ranks by score.
+        collection:
+          type: string
+          description: The stored collection that was used.
+        collection_version:
+          type: integer
+          description: The collection's version.
+          format: int64
+        policy:
+          type: string
+          description: The stored policy that was used.
+        policy_version:
+          type: integer
+          description: The policy's version.
+          format: int64
+        took_ms:
+          type: number
+          description: Milliseconds from the decoded request to the checked answer.
+          format: double
+      type: object
+      required:
+      - predictor
+      - status
+      - distribution
+      - terms
+      - unknown_terms
+      - unknown_words
+      - took_ms
+      description: '`terms` is the analysed query, and `unknown_terms` are those that no document holds, from `unknown_words`.'
     ProblemDetails:
       description: '`code` is stable. `detail` names the field, the value and the limit.'
       properties:
         type:
-          title: Type
           type: string
+          description: Always `about:blank`.
         title:
-          title: Title
           type: string
+          description: The HTTP status in words.
         status:
-          title: Status
           type: integer
+          description: The HTTP status.
+          format: int64
         code:
-          title: Code
           type: string
+          description: A stable word for programs, such as `infeasible`.
         detail:
-          title: Detail
           type: string
+          description: The cause, for people.
       required:
       - type
       - title
       - status
       - code
       - detail
-      title: ProblemDetails
+      type: object
+    ProgressResponse:
+      properties:
+        name:
+          type: string
+          description: The name under which it is stored.
+        period:
+          $ref: '#/components/schemas/PeriodReport'
+          description: The one that is reported on.
+        times:
+          items:
+            type: string
+          type: array
+          description: Instants through the period, rising.
+        lists:
+          items:
+            type: integer
+            format: int64
+          type: array
+          description: How many lists had counted by each time.
+        unit:
+          type: string
+          enum:
+          - exposure
+          - impressions
+          description: Of `delivered` and `scheduled`.
+        accounts:
+          items:
+            $ref: '#/components/schemas/AccountProgress'
+          type: array
+          description: By name.
+      type: object
+      required:
+      - name
+      - period
+      - times
+      - lists
+      - unit
+      - accounts
+    Query:
+      if:
+        type: string
+      else:
+        additionalProperties:
+          minimum: 0
+          type: number
+          format: double
+        type: object
+      description: A text, or an object from terms to their weights.
+    RelativeExposure:
+      additionalProperties: false
+      description: Each protected group gets at least `alpha` times the exposure of each non-protected group.
+      properties:
+        type:
+          type: string
+          description: The kind of constraint.
+          enum:
+          - RE
+        name:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          description: Stands for this constraint in the report and in `conflict`.
+        priority:
+          maximum: 1000000000
+          minimum: -1000000000
+          type: integer
+          description: 'When relaxing, higher priorities are served first. Default: `0`.'
+          format: int32
+        hard:
+          type: boolean
+          description: 'Never relax this constraint. Default: `false`.'
+        if_absent:
+          enum:
+          - error
+          - skip
+          type: string
+          description: 'Whether a floor, protected group or pin with no candidate is infeasible or skipped. Default: `"error"`.'
+        ranks:
+          anyOf:
+          - items:
+              maximum: 1000000000
+              minimum: 1
+              type: integer
+              format: int32
+            maxItems: 2
+            minItems: 2
+            type: array
+          - type: 'null'
+          description: The first and last rank that it covers, on this page. Shares are of their exposure.
+        protected:
+          items:
+            maxLength: 1000
+            minLength: 1
+            type: string
+          minItems: 1
+          type: array
+          description: The groups that are promised exposure.
+        non_protected:
+          items:
+            maxLength: 1000
+            minLength: 1
+            type: string
+          minItems: 1
+          type: array
+          description: The groups with which they are compared.
+        alpha:
+          maximum: 1
+          minimum: 0
+          type: number
+          description: The least ratio of a protected group's exposure to a non-protected group's.
+          format: double
+      required:
+      - type
+      - protected
+      - non_protected
+      - alpha
       type: object
     RerankBody:
       additionalProperties: false
@@ -5971,284 +5082,121 @@ components:
           - maximum: 1000000000
             minimum: 1
             type: integer
+            format: int32
           - type: 'null'
-          default: null
           description: The list's length. Required, here or in the policy.
-          title: K
         allow_short:
-          default: false
-          description: Return a shorter list when caps cannot fill k ranks.
-          title: Allow Short
           type: boolean
+          description: 'Return a shorter list when caps cannot fill k ranks. Default: `false`.'
         constraints:
-          items:
-            discriminator:
-              mapping:
-                ME: '#/components/schemas/MinimumExposure'
-                RE: '#/components/schemas/RelativeExposure'
-                count: '#/components/schemas/Count'
-                exclude: '#/components/schemas/Exclude'
-                max_exposure: '#/components/schemas/MaximumExposure'
-                pin: '#/components/schemas/Pin'
-                spacing: '#/components/schemas/Spacing'
-              propertyName: type
-            oneOf:
-            - $ref: '#/components/schemas/MinimumExposure'
-            - $ref: '#/components/schemas/RelativeExposure'
-            - $ref: '#/components/schemas/MaximumExposure'
-            - $ref: '#/components/schemas/Count'
-            - $ref: '#/components/schemas/Spacing'
-            - $ref: '#/components/schemas/Pin'
-            - $ref: '#/components/schemas/Exclude'
-          title: Constraints
-          type: array
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Constraint'
+            type: array
+          - type: 'null'
+          description: The rules that the list must meet. A request's are added to its policy's.
         groups:
-          additionalProperties:
-            oneOf:
-            - $ref: '#/components/schemas/ItemsGroup'
-            - $ref: '#/components/schemas/ValuesGroup'
-            - $ref: '#/components/schemas/RangeGroup'
-            - $ref: '#/components/schemas/TopFractionGroup'
-            - $ref: '#/components/schemas/RecentGroup'
-            - $ref: '#/components/schemas/ScoreGroup'
-            - $ref: '#/components/schemas/RankGroup'
-            - $ref: '#/components/schemas/NotGroup'
-            - $ref: '#/components/schemas/AnyGroup'
-            - $ref: '#/components/schemas/AllGroup'
+          anyOf:
+          - additionalProperties:
+              $ref: '#/components/schemas/GroupDefinition'
+            type: object
+          - type: 'null'
           description: Group definitions by name.
-          propertyNames:
-            maxLength: 1000
-            minLength: 1
-          title: Groups
-          type: object
         boosts:
-          additionalProperties:
-            maximum: 1.0e+300
-            minimum: -1.0e+300
-            type: number
+          anyOf:
+          - additionalProperties:
+              maximum: 1.0e+300
+              minimum: -1.0e+300
+              type: number
+              format: double
+            type: object
+          - type: 'null'
           description: For each group, what is added to the score of each of its members.
-          propertyNames:
-            maxLength: 1000
-            minLength: 1
-          title: Boosts
-          type: object
         max_loss:
           anyOf:
           - maximum: 1
             minimum: 0
             type: number
+            format: double
           - type: 'null'
-          default: null
           description: The largest share of the unconstrained utility to give up for floors and boosts.
-          title: Max Loss
         collection:
           anyOf:
           - maxLength: 1000
             minLength: 1
             type: string
           - type: 'null'
-          default: null
           description: Its stored items supply labels and attributes.
-          title: Collection
         position_bias:
-          default: log
-          description: The weight of each rank.
-          oneOf:
-          - enum:
-            - log
-            - reciprocal
-            - uniform
-            type: string
-          - $ref: '#/components/schemas/Geometric'
-          - items:
-              maximum: 1.0e+100
-              minimum: 0
-              type: number
-            minItems: 1
-            type: array
-          title: Position Bias
+          $ref: '#/components/schemas/PositionBias'
+          description: 'The weight of each rank. Default: `"log"`.'
         on_infeasible:
-          default: error
-          description: What to do when no valid list exists.
           enum:
           - error
           - relax
-          title: On Infeasible
           type: string
+          description: 'What to do when no valid list exists. Default: `"error"`.'
         solver:
-          default: auto
-          description: '`cp-sat` skips the search and ignores `effort`.'
           enum:
           - auto
           - cp-sat
-          title: Solver
           type: string
+          description: '`cp-sat` skips the search and ignores `effort`. Default: `"auto"`.'
         max_gap:
-          default: 0.001
-          description: Stop at this proven gap; 0 asks for the exact optimum.
           maximum: 1
           minimum: 0
-          title: Max Gap
           type: number
+          description: 'Stop at this proven gap; 0 asks for the exact optimum. Default: `0.001`.'
+          format: double
         effort:
-          default: 1
-          description: Work spent on improving a valid list; 1 is about 10 ms of one core.
           minimum: 0
-          title: Effort
           type: number
+          description: 'Work spent on improving a valid list; 1 is about 10 ms of one core. Default: `1`.'
+          format: double
         timeout_ms:
-          default: 2000
-          description: The clock limit, queueing included.
           exclusiveMinimum: 0
-          title: Timeout Ms
           type: number
+          description: 'The clock limit, queueing included. Default: `2000`.'
+          format: double
         policy:
           anyOf:
           - maxLength: 1000
             minLength: 1
             type: string
           - type: 'null'
-          default: null
           description: A stored policy, to which this request adds.
-          title: Policy
         policy_version:
           anyOf:
           - maximum: 1000000000
             minimum: 1
             type: integer
+            format: int32
           - type: 'null'
-          default: null
           description: 'Default: the policy''s latest version.'
-          title: Policy Version
         shown:
           anyOf:
           - items:
-              anyOf:
-              - type: string
-              - type: integer
+              $ref: '#/components/schemas/ItemId'
             type: array
           - type: 'null'
-          default: null
           description: The earlier pages' ids, in order.
-          title: Shown
         time:
           anyOf:
           - maxLength: 100
             type: string
           - type: 'null'
-          default: null
           description: 'The instant from which `within_days` counts. Default: now.'
-          title: Time
         dry_run:
-          default: false
-          description: Count nothing in the ledger or the policy's metrics.
-          title: Dry Run
           type: boolean
+          description: 'Count nothing in the ledger or the policy''s metrics. Default: `false`.'
         explain:
-          default: false
-          description: Add `before`, each item's `groups` and `because`, and each rule's `cost`.
-          title: Explain
           type: boolean
+          description: 'Add `before`, each item''s `groups` and `because`, and each rule''s `cost`. Default: `false`.'
         candidates:
-          anyOf:
-          - items:
-              additionalProperties: false
-              description: One item with the score that your model gave it.
-              properties:
-                id:
-                  anyOf:
-                  - type: string
-                  - type: integer
-                groups:
-                  anyOf:
-                  - items:
-                      type: string
-                    type: array
-                  - type: 'null'
-                  default: null
-                attributes:
-                  anyOf:
-                  - additionalProperties:
-                      anyOf:
-                      - type: string
-                      - type: integer
-                      - type: number
-                      - type: boolean
-                      - items:
-                          anyOf:
-                          - type: string
-                          - type: integer
-                          - type: number
-                          - type: boolean
-                        type: array
-                      - type: 'null'
-                    type: object
-                  - type: 'null'
-                  default: null
-                score:
-                  type: number
-              required:
-              - id
-              - score
-              title: Candidate
-              type: object
-            type: array
-          - additionalProperties: false
-            description: The candidates as columns of equal length, which are quicker to parse than objects.
-            properties:
-              ids:
-                items:
-                  anyOf:
-                  - type: string
-                  - type: integer
-                type: array
-              scores:
-                items:
-                  type: number
-                type: array
-              groups:
-                anyOf:
-                - items:
-                    anyOf:
-                    - type: string
-                    - items:
-                        type: string
-                      type: array
-                    - type: 'null'
-                  type: array
-                - type: 'null'
-                default: null
-              attributes:
-                anyOf:
-                - additionalProperties:
-                    items:
-                      anyOf:
-                      - type: string
-                      - type: integer
-                      - type: number
-                      - type: boolean
-                      - items:
-                          anyOf:
-                          - type: string
-                          - type: integer
-                          - type: number
-                          - type: boolean
-                        type: array
-                      - type: 'null'
-                    type: array
-                  type: object
-                - type: 'null'
-                default: null
-            required:
-            - ids
-            - scores
-            title: CandidateColumns
-            type: object
+          $ref: '#/components/schemas/Candidates'
           description: Objects in any order, or columns.
-          title: Candidates
       required:
       - candidates
-      title: RerankBody
       type: object
     RerankOptions:
       additionalProperties: false
@@ -6259,281 +5207,554 @@ components:
           - maximum: 1000000000
             minimum: 1
             type: integer
+            format: int32
           - type: 'null'
-          default: null
           description: The list's length. Required, here or in the policy.
-          title: K
         allow_short:
-          default: false
-          description: Return a shorter list when caps cannot fill k ranks.
-          title: Allow Short
           type: boolean
+          description: 'Return a shorter list when caps cannot fill k ranks. Default: `false`.'
         constraints:
-          items:
-            discriminator:
-              mapping:
-                ME: '#/components/schemas/MinimumExposure'
-                RE: '#/components/schemas/RelativeExposure'
-                count: '#/components/schemas/Count'
-                exclude: '#/components/schemas/Exclude'
-                max_exposure: '#/components/schemas/MaximumExposure'
-                pin: '#/components/schemas/Pin'
-                spacing: '#/components/schemas/Spacing'
-              propertyName: type
-            oneOf:
-            - $ref: '#/components/schemas/MinimumExposure'
-            - $ref: '#/components/schemas/RelativeExposure'
-            - $ref: '#/components/schemas/MaximumExposure'
-            - $ref: '#/components/schemas/Count'
-            - $ref: '#/components/schemas/Spacing'
-            - $ref: '#/components/schemas/Pin'
-            - $ref: '#/components/schemas/Exclude'
-          title: Constraints
-          type: array
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Constraint'
+            type: array
+          - type: 'null'
+          description: The rules that the list must meet. A request's are added to its policy's.
         groups:
-          additionalProperties:
-            oneOf:
-            - $ref: '#/components/schemas/ItemsGroup'
-            - $ref: '#/components/schemas/ValuesGroup'
-            - $ref: '#/components/schemas/RangeGroup'
-            - $ref: '#/components/schemas/TopFractionGroup'
-            - $ref: '#/components/schemas/RecentGroup'
-            - $ref: '#/components/schemas/ScoreGroup'
-            - $ref: '#/components/schemas/RankGroup'
-            - $ref: '#/components/schemas/NotGroup'
-            - $ref: '#/components/schemas/AnyGroup'
-            - $ref: '#/components/schemas/AllGroup'
+          anyOf:
+          - additionalProperties:
+              $ref: '#/components/schemas/GroupDefinition'
+            type: object
+          - type: 'null'
           description: Group definitions by name.
-          propertyNames:
-            maxLength: 1000
-            minLength: 1
-          title: Groups
-          type: object
         boosts:
-          additionalProperties:
-            maximum: 1.0e+300
-            minimum: -1.0e+300
-            type: number
+          anyOf:
+          - additionalProperties:
+              maximum: 1.0e+300
+              minimum: -1.0e+300
+              type: number
+              format: double
+            type: object
+          - type: 'null'
           description: For each group, what is added to the score of each of its members.
-          propertyNames:
-            maxLength: 1000
-            minLength: 1
-          title: Boosts
-          type: object
         max_loss:
           anyOf:
           - maximum: 1
             minimum: 0
             type: number
+            format: double
           - type: 'null'
-          default: null
           description: The largest share of the unconstrained utility to give up for floors and boosts.
-          title: Max Loss
         collection:
           anyOf:
           - maxLength: 1000
             minLength: 1
             type: string
           - type: 'null'
-          default: null
           description: Its stored items supply labels and attributes.
-          title: Collection
         position_bias:
-          default: log
-          description: The weight of each rank.
-          oneOf:
-          - enum:
-            - log
-            - reciprocal
-            - uniform
-            type: string
-          - $ref: '#/components/schemas/Geometric'
-          - items:
-              maximum: 1.0e+100
-              minimum: 0
-              type: number
-            minItems: 1
-            type: array
-          title: Position Bias
+          $ref: '#/components/schemas/PositionBias'
+          description: 'The weight of each rank. Default: `"log"`.'
         on_infeasible:
-          default: error
-          description: What to do when no valid list exists.
           enum:
           - error
           - relax
-          title: On Infeasible
           type: string
+          description: 'What to do when no valid list exists. Default: `"error"`.'
         solver:
-          default: auto
-          description: '`cp-sat` skips the search and ignores `effort`.'
           enum:
           - auto
           - cp-sat
-          title: Solver
           type: string
+          description: '`cp-sat` skips the search and ignores `effort`. Default: `"auto"`.'
         max_gap:
-          default: 0.001
-          description: Stop at this proven gap; 0 asks for the exact optimum.
           maximum: 1
           minimum: 0
-          title: Max Gap
           type: number
+          description: 'Stop at this proven gap; 0 asks for the exact optimum. Default: `0.001`.'
+          format: double
         effort:
-          default: 1
-          description: Work spent on improving a valid list; 1 is about 10 ms of one core.
           minimum: 0
-          title: Effort
           type: number
+          description: 'Work spent on improving a valid list; 1 is about 10 ms of one core. Default: `1`.'
+          format: double
         timeout_ms:
-          default: 2000
-          description: The clock limit, queueing included.
           exclusiveMinimum: 0
-          title: Timeout Ms
           type: number
+          description: 'The clock limit, queueing included. Default: `2000`.'
+          format: double
         policy:
           anyOf:
           - maxLength: 1000
             minLength: 1
             type: string
           - type: 'null'
-          default: null
           description: A stored policy, to which this request adds.
-          title: Policy
         policy_version:
           anyOf:
           - maximum: 1000000000
             minimum: 1
             type: integer
+            format: int32
           - type: 'null'
-          default: null
           description: 'Default: the policy''s latest version.'
-          title: Policy Version
         shown:
           anyOf:
           - items:
-              anyOf:
-              - type: string
-              - type: integer
+              $ref: '#/components/schemas/ItemId'
             type: array
           - type: 'null'
-          default: null
           description: The earlier pages' ids, in order.
-          title: Shown
         time:
           anyOf:
           - maxLength: 100
             type: string
           - type: 'null'
-          default: null
           description: 'The instant from which `within_days` counts. Default: now.'
-          title: Time
         dry_run:
-          default: false
-          description: Count nothing in the ledger or the policy's metrics.
-          title: Dry Run
           type: boolean
+          description: 'Count nothing in the ledger or the policy''s metrics. Default: `false`.'
         explain:
-          default: false
-          description: Add `before`, each item's `groups` and `because`, and each rule's `cost`.
-          title: Explain
           type: boolean
-      title: RerankOptions
+          description: 'Add `before`, each item''s `groups` and `because`, and each rule''s `cost`. Default: `false`.'
       type: object
+    RerankResponse:
+      description: No valid list beats `utility_bound`. `gap` is the part of the utility given up that might be avoidable.
+      properties:
+        policy:
+          type: string
+          description: The stored policy that was used.
+        policy_version:
+          type: integer
+          description: The policy's version.
+          format: int64
+        collection:
+          type: string
+          description: The stored collection that was used.
+        collection_version:
+          type: integer
+          description: The collection's version.
+          format: int64
+        groups:
+          additionalProperties:
+            $ref: '#/components/schemas/GroupReport'
+          type: object
+          description: What each group got.
+        constraints:
+          items:
+            $ref: '#/components/schemas/ConstraintReport'
+          type: array
+          description: How each group, pair or pin of each constraint fared.
+        took_ms:
+          type: number
+          description: Milliseconds from the decoded request to the checked answer.
+          format: double
+        skipped:
+          items:
+            type: string
+          type: array
+          description: Names of the constraints that `if_absent` dropped, and of pins for other pages.
+        unknown_ids:
+          items:
+            $ref: '#/components/schemas/ItemId'
+          type: array
+          description: Ids that the collection lacks, or of which nothing is known. Candidates are still ranked.
+        unmatched:
+          items:
+            type: string
+          type: array
+          description: Names in rules and boosts that matched no item, which is often a mistake.
+        time:
+          type: string
+          description: The instant from which `within_days` counted.
+        results:
+          items:
+            $ref: '#/components/schemas/Result'
+          type: array
+          description: The list, from its first rank.
+        utility:
+          type: number
+          description: The sum of each rank's weight times the score of the item there.
+          format: double
+        unconstrained_utility:
+          type: number
+          description: The utility of the list that has the best scores on the heaviest ranks.
+          format: double
+        before:
+          items:
+            $ref: '#/components/schemas/Result'
+          type: array
+          description: 'With `explain`: the unconstrained list.'
+        status:
+          enum:
+          - optimal
+          - feasible
+          - relaxed
+          type: string
+          description: '`optimal`: proven best, to within `max_gap`. `feasible`: valid. `relaxed`: it misses a constraint.'
+        changed:
+          type: boolean
+          description: False if the unconstrained list met every constraint.
+        utility_bound:
+          anyOf:
+          - type: number
+            format: double
+          - type: 'null'
+          description: 'Proven: no valid list has more utility. Null for a relaxed or boosted list.'
+        gap:
+          anyOf:
+          - type: number
+            format: double
+          - type: 'null'
+          description: The part of the utility given up that another valid list might keep.
+        solver:
+          enum:
+          - search
+          - cp-sat
+          type: string
+          description: The engine that found the list.
+        stopped_by:
+          enum:
+          - proof
+          - effort
+          - clock
+          type: string
+          description: Unless it is `clock`, the same request always gets the same list.
+        gave_way:
+          type: boolean
+          description: Whether floors or boosts gave way to `max_loss`.
+        boosts:
+          additionalProperties:
+            type: number
+            format: double
+          type: object
+          description: What contracts added to the scores of each group's members.
+      required:
+      - groups
+      - constraints
+      - took_ms
+      - results
+      - utility
+      - unconstrained_utility
+      - status
+      - changed
+      - utility_bound
+      - gap
+      - solver
+      - stopped_by
+      type: object
+    Result:
+      description: '`index` is the zero-based place in the request; `original_rank` is the place by score among all candidates.
+
+
+        With `explain`, an item that moved has `because`: the rules and boosts without which it would not have.'
+      properties:
+        rank:
+          type: integer
+          description: Its place in the list, from 1.
+          format: int64
+        id:
+          $ref: '#/components/schemas/ItemId'
+          description: A string or an integer. `7` and `"7"` are the same item, and an answer gives it as it was sent.
+        index:
+          type: integer
+          description: Its place in the request, from 0.
+          format: int64
+        original_rank:
+          type: integer
+          description: Its place by score among all candidates, from 1.
+          format: int64
+        exposure:
+          type: number
+          description: The weight of its rank.
+          format: double
+        groups:
+          items:
+            type: string
+          type: array
+          description: 'With `explain`: the reported groups that it is in.'
+        original_score:
+          type: number
+          description: Its score as it was sent.
+          format: double
+        because:
+          items:
+            type: string
+          type: array
+          description: 'With `explain`: the rules and boosts without which it would not have moved.'
+      required:
+      - rank
+      - id
+      - index
+      - original_rank
+      - exposure
+      - original_score
+      type: object
+    Scalar:
+      if:
+        type: string
+      else:
+        anyOf:
+        - type: number
+          format: double
+        - type: boolean
+      description: A string, number or boolean.
+    Spacing:
+      additionalProperties: false
+      description: No `window` consecutive ranks hold more than `max` items of one group.
+      properties:
+        type:
+          type: string
+          description: The kind of constraint.
+          enum:
+          - spacing
+        name:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          description: Stands for this constraint in the report and in `conflict`.
+        priority:
+          maximum: 1000000000
+          minimum: -1000000000
+          type: integer
+          description: 'When relaxing, higher priorities are served first. Default: `0`.'
+          format: int32
+        hard:
+          type: boolean
+          description: 'Never relax this constraint. Default: `false`.'
+        if_absent:
+          enum:
+          - error
+          - skip
+          type: string
+          description: 'Whether a floor, protected group or pin with no candidate is infeasible or skipped. Default: `"error"`.'
+        ranks:
+          anyOf:
+          - items:
+              maximum: 1000000000
+              minimum: 1
+              type: integer
+              format: int32
+            maxItems: 2
+            minItems: 2
+            type: array
+          - type: 'null'
+          description: The first and last rank that it covers, on this page. Shares are of their exposure.
+        groups:
+          anyOf:
+          - items:
+              maxLength: 1000
+              minLength: 1
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          description: The rule holds for each of these groups.
+        by:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          description: 'In place of `groups`: one group for each value of this attribute.'
+        window:
+          maximum: 1000000000
+          minimum: 1
+          type: integer
+          description: How many ranks in a row.
+          format: int32
+        max:
+          maximum: 1000000000
+          minimum: 0
+          type: integer
+          description: 'The most items of one group in a window. Default: `1`.'
+          format: int32
+      required:
+      - type
+      - window
+      type: object
+    StoredItem:
+      additionalProperties: false
+      description: An item of a collection.
+      properties:
+        id:
+          $ref: '#/components/schemas/ItemId'
+          description: A string or an integer. `7` and `"7"` are the same item, and an answer gives it as it was sent.
+        groups:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: Labels, each of which names a group that the item is in.
+        attributes:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - $ref: '#/components/schemas/AttributeValue'
+              - type: 'null'
+            type: object
+          - type: 'null'
+          description: Values by name. Each makes a group such as `brand=Aster`, and serves `by` and definitions.
+        text:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: What a first stage searches. Only prediction reads it.
+      required:
+      - id
+      type: object
+    Together:
+      properties:
+        likely:
+          type: boolean
+          description: Whether a first stage of depth k probably brings enough.
+        depth:
+          anyOf:
+          - type: integer
+            format: int64
+          - type: 'null'
+          description: How many documents to retrieve to be fed nine times in ten. Null if no depth is known to do.
+        conflict:
+          items:
+            type: string
+          type: array
+          description: Names of the constraints that are unlikely to hold together.
+      type: object
+      required:
+      - likely
+      - depth
+      - conflict
+      description: 'Whether /rerank is likely to find a list that meets all the rules among the first k documents.
+
+
+        `depth` is enough for that in about nine cases of ten, and null when the sketch finds none that is. `conflict` names
+
+        rules that cannot hold together among the first k.'
     UploadBody:
       additionalProperties: false
       properties:
         groups:
-          additionalProperties:
-            oneOf:
-            - $ref: '#/components/schemas/ItemsGroup'
-            - $ref: '#/components/schemas/ValuesGroup'
-            - $ref: '#/components/schemas/RangeGroup'
-            - $ref: '#/components/schemas/TopFractionGroup'
-            - $ref: '#/components/schemas/RecentGroup'
-            - $ref: '#/components/schemas/ScoreGroup'
-            - $ref: '#/components/schemas/RankGroup'
-            - $ref: '#/components/schemas/NotGroup'
-            - $ref: '#/components/schemas/AnyGroup'
-            - $ref: '#/components/schemas/AllGroup'
+          anyOf:
+          - additionalProperties:
+              $ref: '#/components/schemas/GroupDefinition'
+            type: object
+          - type: 'null'
           description: Group definitions by name.
-          propertyNames:
-            maxLength: 1000
-            minLength: 1
-          title: Groups
-          type: object
         language:
           anyOf:
           - maxLength: 1000
             minLength: 1
             type: string
           - type: 'null'
-          default: null
           description: 'A Snowball stemmer''s name, or `none`. Default: as before, or `english`.'
-          title: Language
         items:
           items:
-            additionalProperties: false
-            description: An item of a collection.
-            properties:
-              id:
-                anyOf:
-                - type: string
-                - type: integer
-              groups:
-                anyOf:
-                - items:
-                    type: string
-                  type: array
-                - type: 'null'
-                default: null
-              attributes:
-                anyOf:
-                - additionalProperties:
-                    anyOf:
-                    - type: string
-                    - type: integer
-                    - type: number
-                    - type: boolean
-                    - items:
-                        anyOf:
-                        - type: string
-                        - type: integer
-                        - type: number
-                        - type: boolean
-                      type: array
-                    - type: 'null'
-                  type: object
-                - type: 'null'
-                default: null
-              text:
-                anyOf:
-                - type: string
-                - type: 'null'
-                default: null
-            required:
-            - id
-            title: StoredItem
-            type: object
-          title: Items
+            $ref: '#/components/schemas/StoredItem'
           type: array
+          description: Each replaces the whole of any stored item with its id.
       required:
       - items
-      title: UploadBody
       type: object
+    WantedGroup:
+      properties:
+        group:
+          type: string
+          description: A group, by a definition's name, `attribute=value` such as `brand=Aster`, or a label that items carry
+            in `groups`.
+        contract:
+          type: string
+          description: The contract's name.
+        status:
+          type: string
+          enum:
+          - missed
+          - starved
+          - behind
+          - on_track
+          - scheduled
+          - kept
+          description: How it stands. `behind` cannot be met within `max_boost`, and `starved` at no boost.
+        boost:
+          type: number
+          description: What is now added to its members' scores. Negative for a cap.
+          format: double
+        supply:
+          anyOf:
+          - type: number
+            format: double
+          - type: 'null'
+          description: The share of the lists that had a candidate of it.
+        priority:
+          type: integer
+          description: The contract's priority.
+          format: int64
+      type: object
+      required:
+      - group
+      - contract
+      - status
+      - boost
+      - supply
+      - priority
+    WantedResponse:
+      properties:
+        policy:
+          type: string
+          description: The stored policy that was used.
+        wanted:
+          items:
+            $ref: '#/components/schemas/WantedGroup'
+          type: array
+          description: Floors that are boosted, behind or starved, the neediest first.
+      type: object
+      required:
+      - policy
+      - wanted
+    WriteResponse:
+      properties:
+        name:
+          type: string
+          description: The name under which it is stored.
+        version:
+          type: integer
+          description: Rises with each write. Also the `ETag`, in quotes.
+          format: int64
+        items:
+          type: integer
+          description: How many items the collection has.
+          format: int64
+        written:
+          type: integer
+          description: How many this request stored or deleted.
+          format: int64
+        created:
+          type: boolean
+          description: Whether the collection is new.
+      type: object
+      required:
+      - name
+      - version
+      - items
+      - written
+      - created
+      description: '`items` is the collection''s size now, and `written` how many items this request stored or deleted.'
   securitySchemes:
     key:
       type: http
       description: The API key to read, or the admin key to read and write. A server without keys needs none.
       scheme: bearer
 tags:
-- name: Rerank
-  description: Lists that keep their promises. These examples need nothing stored.
-- name: Predict
-  description: Exposure before retrieval. These examples need nothing stored.
 - name: Collections
-  description: Stored items, so that callers send ids and scores alone. Try the PUT first.
+  description: 'Optional: stored items, so that callers send ids and scores alone. Try the PUT first.'
 - name: Policies
-  description: Stored, versioned constraints. Try the PUT first.
+  description: 'Optional: stored, versioned constraints. Try the PUT first.'
+- name: Rerank
+  description: Lists that keep their promises. Only the examples that say so need what is stored above.
+- name: Predict
+  description: Exposure before retrieval. Only the example that says so needs what is stored above.
 - name: Contracts
   description: Promises over a period, and the ledger that proves them. Store the policy above first.
 - name: Delete

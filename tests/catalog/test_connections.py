@@ -10,7 +10,7 @@ from fairslate.domain.errors import InvalidRequestError
 from tests.api import spec
 from tests.catalog.cases import ids_in, upload
 from tests.postgres import behind_pgbouncer
-from tests.server import free_port, running_server
+from tests.server import free_port, running_server, wait_until
 
 
 def test_every_example_works_again_and_again_behind_pgbouncer(postgres, opened, tmp_path):
@@ -23,6 +23,15 @@ def test_every_example_works_again_and_again_behind_pgbouncer(postgres, opened, 
             assert answer.is_success, answer.text
         server.client.put("/collections/kept", json={"items": [{"id": number} for number in range(600)]})
         assert opened(tmp_path, url).collection("kept").size == 600
+        server.client.put("/policies/counted", json={"report_by": ["brand"]}).raise_for_status()
+        contract = {"type": "ME", "groups": ["brand=a"], "alpha": 0.5, "policies": ["counted"], "every": "month"}
+        server.client.put("/contracts/counted", json=contract).raise_for_status()
+        body = {"k": 1, "policy": "counted", "candidates": [{"id": 1, "score": 1, "attributes": {"brand": "a"}}]}
+        for lists in 1, 2, 3:  # each in a flush of its own
+            server.client.post("/rerank", json=body).raise_for_status()
+            wait_until(
+                lambda n=lists: server.client.get("/reports/exposure?policy=counted&by=brand").json()["lists"] == n
+            )
         assert '"level":"warning"' not in server.log.read_text()
 
 

@@ -30,6 +30,7 @@ PASSING = {
     "stored_at",
     "time",
 }
+PROMISE = ("name", "type", "groups", "each", "alpha", "min", "policies", "period", "policy", "by", "unit")
 
 TOO_MUCH = {"k": 2, "constraints": [{"type": "ME", "groups": ["head", "tail"], "alpha": 0.5}]}
 CANDIDATES = [{"id": 2**53 - 1, "score": 2, "groups": ["head"]}, {"id": "7", "score": 1.5, "groups": ["tail"]}]
@@ -98,7 +99,10 @@ def essence(value):
 
 def assert_same_answers(printed, calls):
     for call, line in zip(calls, printed.splitlines(), strict=True):
-        assert essence(json.loads(line)) == essence(call["answer"]), call["operation"]
+        got, expected = essence(json.loads(line)), essence(call["answer"])
+        if call["api"] == "Contracts":  # whose totals move with the clock
+            got, expected = ({name: each.get(name) for name in PROMISE} for each in (got, expected))
+        assert got == expected, call["operation"]
 
 
 def test_java(server, calls, tmp_path):
