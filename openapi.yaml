@@ -3948,6 +3948,11 @@ components:
             type: string
           type: array
           description: Names of the constraints that took each alpha.
+        unmatched:
+          items:
+            type: string
+          type: array
+          description: Names in rules and boosts that matched no item, which is often a mistake.
         requests:
           type: integer
           description: The size of the sample.

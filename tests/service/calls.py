@@ -1,7 +1,7 @@
 """The service's operations, called with JSON as a client would."""
 
 import json
-from functools import partial
+from functools import cache, partial
 
 import msgspec
 
@@ -12,12 +12,19 @@ from fairslate.service.audit import audit
 from fairslate.service.batch import rerank_batch
 from fairslate.service.frontier import frontier
 from fairslate.service.rerank import rerank
-from fairslate.service.runtime import Runtime
+from fairslate.service.runtime import Runtime, warm_runtime
 from fairslate.wire.bodies import decode_audit, decode_batch, decode_frontier, decode_rerank
+
+
+@cache
+def _compile_kernels():
+    """On a new machine that would take the first call's `timeout_ms`."""
+    warm_runtime(Limits())
 
 
 def _caller(decode, operation):
     def call(body, catalog=None, **limits):
+        _compile_kernels()
         runtime = Runtime(Limits(**limits), catalog)
         sent = body if isinstance(body, bytes) else json.dumps(body).encode()
         return json.loads(msgspec.json.encode(finish(operation(decode(sent, runtime.limits), runtime))))

@@ -120,6 +120,7 @@ SLIPS = [
     ({"constraints": [exclude("adults")]}, "adult"),
     ({"constraints": [exclude("row-b")]}, "row_b"),
     ({"constraints": [exclude("brand=Acme")]}, "brand=acme"),
+    ({"groups": {"x": {"attribute": "brand", "in": ["Acme", "bolt"]}}}, "brand=acme"),
     ({"constraints": [exclude("stock")]}, "stock=0"),
     ({"constraints": [{"type": "spacing", "by": "brnad", "window": 2}]}, "brand"),
     ({"boosts": {"selable": 1}}, "sellable"),
@@ -134,6 +135,63 @@ def test_a_near_miss_is_refused_in_a_request_and_in_a_policy(runtime, rank, fiel
     with pytest.raises(InvalidRequestError, match=f"did you mean .*'{meant}'"):
         put_policy("slip", json.dumps({"collection": "shop", **fields}).encode(), runtime)
     put_policy("slip", json.dumps({"collection": "not yet", **fields}).encode(), runtime)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"constraints": [exclude("adult", "Adult", "adults")]},
+        {"constraints": [exclude("brand=acme", "brand=Acme")]},
+        {"constraints": [exclude("promos")], "groups": {"promos": {"any": ["promo", "adult"]}}},
+        {"constraints": [exclude("x")], "groups": {"x": {"any": ["adult", "adults"]}}},
+        {"constraints": [exclude("x")], "groups": {"x": {"attribute": "brand", "in": ["acme", "Acme"]}}},
+        {"boosts": {"brand=acme": -9, "brand=Acme": -9}},
+    ],
+)
+def test_names_that_stand_together_are_no_slips_for_each_other(runtime, rank, fields):
+    assert order(answer := rank(k=2, **fields)) == "bc"
+    assert answer["unmatched"]
+    put_policy("both", json.dumps({"collection": "shop", **fields}).encode(), runtime)
+
+
+@pytest.mark.parametrize("name", ["stock<1", "stock > 0", "stock!=1", "stock<=0", "stock==0"])
+def test_a_comparison_is_no_name(name):
+    with pytest.raises(InvalidRequestError, match="define a group"):
+        call_rerank({"k": 1, "candidates": falling(stock=[0, 1]), "constraints": [exclude(name)]})
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        {"score": {"gt": 2, "lt": 1}},
+        {"original_rank": {"gte": 2, "lte": 1}},
+        {"attribute": "n", "gte": 2, "lt": 1},
+        {"attribute": "day", "gt": "2027-01-01", "lt": "2026-01-01"},
+    ],
+)
+def test_reversed_bounds_are_refused(definition):
+    with pytest.raises(InvalidRequestError, match=r"groups\.x: its lower bound"):
+        call_rerank({"k": 1, "candidates": falling(n=[1], day=["2026-06-01"]), "groups": {"x": definition}})
+
+
+def test_instants_are_read_as_databases_write_them():
+    days = ["2026-12-21 10:00:00 UTC", "2026-12-21t10:00:00z", " 2026-12-22", "2026-12-21 09:59:59.5 UTC"]
+    groups = {"new": {"attribute": "day", "gte": "2026-12-21T10:00:00Z"}}
+    request = {"k": 4, "candidates": falling(day=days), "groups": groups, "constraints": [exclude("new")]}
+    assert order(call_rerank(request)) == "d"
+
+
+@pytest.mark.parametrize(("scale", "boost"), [(1, -1e18), (1e-19, -1), (1, -1e299)])
+def test_a_large_boost_keeps_its_members_in_order_of_score(scale, boost):
+    scores = [scale * score for score in (0.1, 0.3, 0.2, 0.3, 0.0)]
+    candidates = {"ids": list("abcde"), "scores": scores, "groups": ["gone"] * 4 + [None]}
+    assert order(call_rerank({"k": 4, "candidates": candidates, "boosts": {"gone": boost}})) == "ebdc"
+
+
+def test_a_frontier_lists_what_matched_nothing_in_any_request():
+    requests = [{"candidates": falling("x", "y")}, {"candidates": falling("x", "z")}]
+    rules = [floor("x", 0.1), exclude("y", "typo")]
+    assert call_frontier({"k": 1, "constraints": rules, "requests": requests, "alphas": [0]})["unmatched"] == ["typo"]
 
 
 def test_a_bare_value_is_refused_where_no_item_has_labels(rank):
@@ -176,6 +234,11 @@ def test_a_number_is_found_with_zeros_after_its_point_but_not_before():
     request = {"k": 5, "candidates": falling(stock=["0.00", 0, "00", "10", "1.0"])}
     assert order(call_rerank(request | {"constraints": [exclude("stock=0", "stock=1")]})) == "cd"
     assert order(call_rerank(request | {"boosts": {"stock=0": -9}})) == "cdeab"
+
+
+def test_a_version_is_not_taken_for_another():
+    for versions, name in [(["1.10", "1.1"], "v=1.1"), (["1.10"], "v=1.1"), (["1.1"], "v=1.10")]:
+        assert order(call_rerank({"k": 2, "candidates": falling(v=versions), "constraints": [exclude(name)]})) == "a"
 
 
 @pytest.mark.parametrize("candidates", [falling("x", "y"), falling(brand=[[], None])])

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
+from itertools import pairwise
+from math import inf, nextafter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +13,25 @@ from fairslate.domain.groups import Groups
 Boosts = Mapping[str, float]
 
 LEAVE_OUT = -1e300  # the lowest boost, which leaves a group out of the list as `exclude` does
+DROWNING = 1e6  # a boost of so many times the scores' spread may round their differences away
 
 
-def boost_of_each(groups: Groups, boosts: Boosts) -> NDArray[np.float64]:
+def boosted(scores: NDArray[np.float64], groups: Groups, boosts: Boosts) -> NDArray[np.float64]:
+    added = _boost_of_each(groups, boosts)
+    sums = scores + added
+    if len(scores) and np.abs(added).max() / DROWNING > scores.max() - scores.min():
+        _keep_apart(sums, scores)
+    return sums
+
+
+def _keep_apart(sums: NDArray[np.float64], scores: NDArray[np.float64]) -> None:
+    """Where rounding made different scores equal, the better is raised by the least that a float can be."""
+    for lower, higher in pairwise(np.lexsort((scores, sums)).tolist()):
+        if sums[higher] <= sums[lower]:
+            sums[higher] = sums[lower] if scores[higher] == scores[lower] else nextafter(sums[lower], inf)
+
+
+def _boost_of_each(groups: Groups, boosts: Boosts) -> NDArray[np.float64]:
     """Plain values are added a column at a time, as there may be hundreds. A penalty reaches what a cap would."""
     added = np.zeros(len(groups.table))
     left: list[str] = []

@@ -118,7 +118,7 @@ class Column:
         return self._known_names
 
     def with_spare_zeros(self) -> dict[str, list[str]]:
-        """For each number, the values that spell it with more zeros after the point."""
+        """For each whole number, the values that spell it with zeros after the point."""
         if self._spare_zeros is None:
             found: dict[str, list[str]] = {}
             for value in self.distinct if "." in "".join(self.distinct) else ():

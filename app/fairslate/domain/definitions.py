@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
+from fairslate.domain.errors import InvalidRequestError
 from fairslate.domain.items import ItemId, Scalar
 from fairslate.domain.schema import Name, Names, Schema
 from fairslate.domain.values import IsoInstant, instant_of
@@ -48,11 +49,14 @@ class _Bounds(Schema):
             raise ValueError(f"it needs one of {others}gt, gte, lt and lte")
         return self
 
-    def contains(self, numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
+    def contains(self, numbers: NDArray[np.float64], name: str) -> NDArray[np.bool_]:
+        """Reversed bounds are refused here and not when parsed, so that what was stored with them can be opened."""
         bounds = ((np.greater, self.gt), (np.greater_equal, self.gte), (np.less, self.lt), (np.less_equal, self.lte))
-        given = [(compare, bound) for compare, bound in bounds if bound is not None]
-        within = (compare(numbers, instant_of(bound) if isinstance(bound, str) else bound) for compare, bound in given)
-        return reduce(np.logical_and, within)
+        given = {test: instant_of(at) if isinstance(at, str) else at for test, at in bounds if at is not None}
+        lower = max(given.get(np.greater, -np.inf), given.get(np.greater_equal, -np.inf))
+        if lower > min(given.get(np.less, np.inf), given.get(np.less_equal, np.inf)):
+            raise InvalidRequestError(f"groups.{name}: its lower bound is above its upper bound, so nothing is in it")
+        return reduce(np.logical_and, (test(numbers, at) for test, at in given.items()))
 
 
 class NumberRange(_Bounds):

@@ -27,7 +27,7 @@ from fairslate.domain.definitions import (
 )
 from fairslate.domain.errors import InvalidRequestError, listing, quoted
 from fairslate.domain.items import NO_ROW, ItemId, ItemTable
-from fairslate.domain.lookup import Lookup
+from fairslate.domain.lookup import Lookup, NameLists
 from fairslate.domain.nesting import reached_from
 
 DAY_SECONDS = 86_400
@@ -57,10 +57,11 @@ class Groups:
         rows: Positions | None = None,
         scored: Scored | None = None,
         now: float | None = None,
+        together: NameLists = tuple,
     ) -> None:
         self.table = table
         self.definitions = {**stored_definitions, **definitions} if stored_definitions else definitions
-        self.lookup = Lookup(table, stored, self.definitions)
+        self.lookup = Lookup(table, stored, self.definitions, together)
         self.now = now  # in seconds since 1970; the clock is read when a definition first needs it
         self.unscored: list[str] = []  # groups that came out empty for want of scores
         self._own_definitions, self._stored, self._rows, self._scored = definitions, stored, rows, scored
@@ -177,11 +178,8 @@ class Groups:
             return column.coded(codes[recent]), column
         if isinstance(definition, RangeGroup):
             measures, codes = column.measures(where, as_instants=definition.is_of_dates)
-            return column.coded(codes[definition.contains(measures)]), column
-        texts = map(text_of, definition.values)
-        return column.holding(
-            *[form for text in texts for form in self.lookup.values(definition.attribute, text)]
-        ), column
+            return column.coded(codes[definition.contains(measures, name)]), column
+        return column.holding(*self.lookup.values(definition.attribute, list(map(text_of, definition.values)))), column
 
     def _by_score(self, name: str, definition: ScoreGroup | RankGroup) -> Mask:
         if self._scored is None:
@@ -189,11 +187,10 @@ class Groups:
             return np.zeros(len(self.table), np.bool_)
         scores, places = self._scored
         if isinstance(definition, ScoreGroup):
-            members = definition.score.contains(scores)
+            members = definition.score.contains(scores, name)
         else:
-            members = definition.original_rank.contains(
-                np.argsort(-scores, kind="stable").argsort().astype(np.float64) + 1
-            )
+            ranks = np.argsort(-scores, kind="stable").argsort().astype(np.float64) + 1
+            members = definition.original_rank.contains(ranks, name)
         return members if places is None else np.append(members, False).take(places)
 
     def _top(self, name: str, definition: TopFractionGroup) -> Mask:

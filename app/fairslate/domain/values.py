@@ -21,6 +21,7 @@ def number_of(text: str) -> float:
 
 def instant_of(text: str) -> float:
     """Seconds since 1970 of an ISO date or instant, which is UTC unless it has an offset. NaN where it is none."""
+    text = text.strip().upper().replace(" UTC", "Z")
     try:
         moment = datetime.fromisoformat(text if _DATE.match(text) else "")
     except ValueError:
@@ -33,8 +34,8 @@ def stands_for_no_value(text: str) -> bool:
 
 
 def without_spare_zeros(text: str) -> str:
-    """`24.90` as `24.9` and `0.00` as `0`. Anything but a plain decimal, such as `007`, stays as it is."""
-    return text.rstrip("0").removesuffix(".") if re.fullmatch(r"-?(0|[1-9]\d*)\.\d+", text) else text
+    """`0.00` as `0`. All else stays as it is, as `007` may be a code and `1.10` a version."""
+    return text.partition(".")[0] if re.fullmatch(r"-?(0|[1-9]\d*)\.0+", text) else text
 
 
 def _readable(text: str) -> str:

@@ -58,6 +58,7 @@ def frontier(
     points = [_Point(alpha) for alpha in request.sweep.alphas]
     limits.enforce("max_frontier_solves", len(points) * len(request.requests), "requests x alphas")
     varied = varied_names([with_policy(entry.options, runtime)[0].constraints for entry in request.requests], vary)
+    unmatched: set[str] | None = None
     for entry in request.requests:
         plan = yield from resolve(entry, runtime, collection)
         for point in points:
@@ -75,13 +76,18 @@ def frontier(
             else:
                 point.add(checked.response)
         limits.enforce("max_batch_entries", sum(len(point.shares) for point in points), "alphas x groups")
-    return {
+        names = set(plan.groups.lookup.unmatched)
+        unmatched = names if unmatched is None else unmatched & names
+    response: FrontierResponse = {
         "points": [point.summary() for point in points],
         "max_feasible_alpha": max((point.alpha for point in points if not point.failures), default=None),
         "varied": varied,
         "requests": len(request.requests),
         "took_ms": (time.perf_counter() - started) * 1e3,
     }
+    if unmatched:
+        response["unmatched"] = sorted(unmatched)
+    return response
 
 
 def utility_kept(response: RerankResponse) -> float | None:

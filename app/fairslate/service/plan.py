@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fairslate.domain.boosts import Boosts, boost_of_each
+from fairslate.domain.boosts import Boosts, boosted
 from fairslate.domain.candidates import LARGEST_SCORE, Candidates
 from fairslate.domain.columns import Column, Mask, Memberships, Positions
 from fairslate.domain.errors import InvalidRequestError
@@ -48,7 +48,7 @@ class Plan:
         stored, definitions = (None, None) if collection is None else (collection.table, collection.groups)
         scored = Scored(self.scores) if self.is_scored else None
         now = None if options.time is None else instant_of(options.time)
-        self.groups = Groups(table, options.groups, stored, definitions, rows, scored, now)
+        self.groups = Groups(table, options.groups, stored, definitions, rows, scored, now, options.name_lists)
         self._take(options.constraints, options.boosts)
 
     def with_rules(self, rules: list[Constraint], boosts: Boosts | None = None) -> "Plan":
@@ -100,7 +100,7 @@ class Plan:
     def objective(self) -> Floats:
         """The scores with their boosts."""
         if self._objective is None:
-            self._objective = self.scores + boost_of_each(self.groups, self.boosts) if self.boosts else self.scores
+            self._objective = boosted(self.scores, self.groups, self.boosts) if self.boosts else self.scores
             if (
                 self.boosts
                 and not np.abs(self._objective).max(initial=0) * max(1, *self.weight_list) <= 2 * LARGEST_SCORE

@@ -98,17 +98,18 @@ def refuse_redefinitions(options: RerankOptions, policy: Policy, collection: "Co
 
 
 def _names_in(policy: Policy) -> list[str]:
-    return [*(name for rule in policy.constraints for name in rule.group_names), *policy.boosts]
+    return [name for names in policy.name_lists() for name in names]
 
 
 def _refuse_slips(policy: Policy, runtime: Runtime) -> None:
     """What every request under the policy would be refused for, as far as its collection tells."""
     with suppress(NotFoundError):
         if policy.collection is not None and (collection := runtime.collection(policy.collection)).size:
+            table = collection.table
             for name in [*_names_in(policy), *policy.groups]:  # each apart, as a resolver keeps all its masks
-                Groups(collection.table, policy.groups, collection.table, collection.groups).members(name)
+                Groups(table, policy.groups, table, collection.groups, together=policy.name_lists).members(name)
             for rule in policy.constraints:
-                Groups(collection.table, {}, collection.table).column(rule.attribute)
+                Groups(table, {}, table).column(rule.attribute)
 
 
 @lru_cache(maxsize=1024)

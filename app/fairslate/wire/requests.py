@@ -37,6 +37,10 @@ class Policy(Schema):
     effort: float = Field(1, ge=0, description="Work spent on improving a valid list; 1 is about 10 ms of one core.")
     timeout_ms: float = Field(2000, gt=0, description="The clock limit, queueing included.")
 
+    def name_lists(self) -> list[list[str]]:
+        """The groups that each rule names, and those of the boosts."""
+        return [*(rule.group_names for rule in self.constraints), list(self.boosts)]
+
 
 class RerankOptions(Policy):
     """Every /rerank field except the candidates."""

@@ -148,5 +148,6 @@ class FrontierResponse(TypedDict):
     points: list[FrontierPoint]
     max_feasible_alpha: float | None
     varied: list[str]
+    unmatched: NotRequired[list[str]]
     requests: int
     took_ms: float
