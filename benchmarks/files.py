@@ -1,6 +1,6 @@
 """The Python API and the clients; `fairslate rerank` on large files, against the in-process solve rate; start-up.
 
-The target for Parquet is at least half of the solve rate times the cores, in under 2 GiB.
+The targets are half of the solve rate times the cores for Parquet, and 0.35 of it for CSV, in under 2 GiB.
 """
 
 import asyncio

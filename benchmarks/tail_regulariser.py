@@ -72,7 +72,8 @@ def main() -> None:
         scores = factorise(ratings, np.isin(np.arange(len(ids)), tail), strength, ridge, damping)
         scores[*seen[:, (seen >= 0).all(axis=0)]] = -np.inf
         rankings = {user: ids[best(scores[row], K)].tolist() for user, row in zip(split.test, tested, strict=True)}
-        return f"{exposure(rankings, set(ids[tail]))[0].mean():.4f}, {accuracy(rankings, split.test, K)['nDCG'].mean():.4f}"
+        got, ndcg = exposure(rankings, set(ids[tail]))[0], accuracy(rankings, split.test, K)["nDCG"]
+        return f"{got.mean():.4f}, {ndcg.mean():.4f}"
 
     print_table(
         "MF-T on ml-1m: the tail's exposure, and nDCG",

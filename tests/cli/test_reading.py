@@ -206,7 +206,7 @@ REFUSALS = {
     "header.csv": (HEADER, "it has no rows"),
     "column.csv": (CLEAN.replace("score", "rating"), "no column 'score' among 'groups', 'id', 'list_id', 'price', 'ra"),
     "twice.csv": (CLEAN.replace("sale\n", "sale,score\n"), "two columns are called 'score' and differ"),
-    "joined.csv": (CLEAN.replace("u1,b", 'u1,"b').replace("u1,c", 'u1,c"'), "line 3: a quote joins 3 lines"),
+    "joined.csv": (CLEAN.replace("u1,b", 'u1,"b').replace("u1,c", 'u1,c"'), "line 3: a quote here joins"),
     "after-quote.csv": (CLEAN.replace("u1,b", 'u1,"b"c'), "line 3: ',' expected"),
     "glued.run": ("u Q0 a 1 0.5 tagu Q0 b 2 0.4 tag\n", "a TREC line has 6 fields"),
     "word.csv": (

@@ -58,6 +58,9 @@ def test_a_replay_gives_what_was_served(server):
     assert run("evaluate", "compare", *flags, "--policy", "new.json", "-o", "out.jsonl").status == 0
     old, new = map(json.loads, Path("out.jsonl").read_text().splitlines())
     assert (old["changed"], old["infeasible"], new["changed"], new["differ"]) == (3, 1, 0, 4)
+    Path("clicks.csv").write_text("list_id,id\na,0\nc,0\nc,1\n")
+    run("evaluate", "compare", *flags, "--policy", "new.json", "--relevance", "clicks.csv", "-o", "out.jsonl")
+    assert json.loads(Path("out.jsonl").read_text().splitlines()[1])["ndcg"] == 1  # each at the k that it asked for
     assert "holds requests" in run("evaluate", "audit", *flags).err
 
 

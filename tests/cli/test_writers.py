@@ -58,6 +58,8 @@ def test_quotes_in_a_tsv_are_text_unless_they_quote(loaded):
         "a": {"text": '"Big" rug'},
         "b": {"text": '"open'},
     }
+    assert "--quote ''" in loaded("items.tsv", bare.replace("\tash", ""))
+    assert loaded("items.tsv", 'id\ttext\tsize\na\t"Vase\t4"\n') == {"a": {"text": '"Vase', "size": '4"'}}
     quoted = 'id\ttext\na\t"Two\nlines"\nb\t"40"" shelf"\n'
     assert loaded("items.tsv", quoted) == {"a": {"text": "Two\nlines"}, "b": {"text": '40" shelf'}}
 

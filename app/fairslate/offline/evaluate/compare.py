@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairslate.domain.errors import NoListError
-from fairslate.offline.evaluate.measures import Relevance, accuracy, p_of_sums, paired_p
+from fairslate.offline.evaluate.measures import Relevance, accuracy_at_own_depths, p_of_sums, paired_p
 from fairslate.offline.evaluate.shares import exposures
 from fairslate.offline.evaluate.tradeoff import refuse_unjudged
 from fairslate.offline.read.grouping import Chunk
@@ -106,7 +106,7 @@ def compare(job: Job, names: Sequence[str], relevance: Relevance, by: Sequence[s
 def _measure(
     reranker: Reranker, chunk: Chunk, policies: Sequence[RerankOptions], relevance: Relevance, by: Sequence[str]
 ) -> _Measured:
-    measured, deepest = _Measured(), 1
+    measured, depths = _Measured(), {}
     rankings: list[dict[str, list[str]]] = [{} for _ in policies]
     for entry in reranker.entries(chunk):
         answers = [reranker.answer(entry, policy) for policy in policies]
@@ -116,10 +116,12 @@ def _measure(
         _add_shares(measured, [reranker.ask(resolve, entry, policy) for policy in policies], answers, by)
         measured.summary.count(entry, answers[-1])
         if str(entry.list_id) in relevance:
-            deepest = max(deepest, *map(entry.depth, policies))
+            depths[str(entry.list_id)] = max(map(entry.depth, policies))
             for ranking, own in zip(rankings, ids, strict=True):
                 ranking[str(entry.list_id)] = own
-    measured.ndcg = np.array([accuracy(ranking, relevance, deepest)["nDCG"] for ranking in rankings]).T.tolist()
+    measured.ndcg = np.array(
+        [accuracy_at_own_depths(ranking, relevance, depths)["nDCG"] for ranking in rankings]
+    ).T.tolist()
     return measured
 
 

@@ -34,6 +34,16 @@ def accuracy(rankings: Rankings, relevance: Relevance, k: int) -> dict[str, Floa
     return {name: np.array(list(by_list.values())) for name, by_list in values.items()}
 
 
+def accuracy_at_own_depths(rankings: Rankings, relevance: Relevance, depths: Mapping[str, int]) -> dict[str, Floats]:
+    """The same where each list has a k of its own, as recorded requests may."""
+    keys, values = np.array(list(rankings), object), {name: np.zeros(len(rankings)) for name in ("nDCG", "MRR")}
+    own = np.array([depths[key] for key in rankings])
+    for k in set(own.tolist()):
+        for name, found in accuracy({key: rankings[key] for key in keys[own == k]}, relevance, k).items():
+            values[name][own == k] = found
+    return values
+
+
 def exposure(rankings: Rankings, members: Container[str], weights: Floats | None = None) -> tuple[Floats, Floats]:
     """A group's exposure and its number of items in each list. Weights default to 1/log2(rank+1)."""
     if weights is None:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from fairslate.domain.errors import InvalidRequestError, NoListError, quoted
 from fairslate.domain.rules import Constraint
-from fairslate.offline.evaluate.measures import Relevance, accuracy, paired_p
+from fairslate.offline.evaluate.measures import Relevance, accuracy_at_own_depths, paired_p
 from fairslate.offline.read.grouping import Chunk
 from fairslate.offline.run.jobs import Job
 from fairslate.offline.run.lists import Reranker
@@ -82,9 +82,10 @@ def _measure(
     missed = np.ones((len(variants), len(chunk.sizes)))
     groups: defaultdict[str, Floats] = defaultdict(lambda: np.zeros((3, *missed.shape)))
     rankings: list[dict[str, list[str]]] = [{} for _ in variants]
-    summary, deepest = RunSummary(), 1
+    summary, depths = RunSummary(), {}
     for place, entry in enumerate(reranker.entries(chunk)):
-        list_id, deepest = entry.list_id, max(deepest, entry.depth(variants[0]))
+        list_id = entry.list_id
+        depths[str(list_id)] = entry.depth(variants[0])
         for row, answer in enumerate([reranker.answer(entry, variant) for variant in variants]):
             if not row:
                 summary.count(entry, answer)
@@ -96,7 +97,7 @@ def _measure(
                 for name, group in answer["groups"].items():
                     if name in named or name.startswith(prefixes):
                         groups[name][:, row, place] = group["exposure"], group["share"], group["count"]
-    scored = [accuracy(ranking, relevance, deepest) for ranking in rankings]
+    scored = [accuracy_at_own_depths(ranking, relevance, depths) for ranking in rankings]
     return Measured(
         missed, {name: np.array([row[name] for row in scored]) for name in scored[0]}, dict(groups), summary
     )

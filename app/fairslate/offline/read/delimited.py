@@ -21,6 +21,7 @@ from fairslate.offline.read.layout import Layout
 DELIMITERS = ("\t", "::", ",", ";", "|")
 BLOCK_CHARACTERS = 1 << 23
 TEXT = pa.dictionary(pa.int32(), pa.string())
+_QUOTED_CELL = re.compile(r'(?m)(^|[,;|])"[^"\n]*"($|[,;|])')
 _STAND_IN = "\x1e"  # for a delimiter of several bytes, which neither parser takes
 
 csv.field_size_limit(1 << 24)
@@ -33,6 +34,7 @@ class Dialect:
     delimiter: str
     quote: str
     escape: str | None
+    scores: str | None = None  # a column that Arrow may read as numbers, as it can only have decimal points
 
     @classmethod
     def find(cls, lines: Sequence[str], layout: Layout, required: Sequence[str]) -> tuple["Dialect", int]:
@@ -54,6 +56,8 @@ class Dialect:
         _, dialect, end = max(found, key=lambda each: each[0])
         if len(dialect.names) < len(layout.header):
             raise InvalidFileError(f"its first row has fewer cells than names; try {layout.flag('delimiter', 'X')}")
+        if "score" in required and dialect.delimiter != ";" and layout.decimal != ",":
+            return replace(dialect, scores=layout.column_for("score", dialect.names)), end
         return dialect, end
 
     def tables(self, held: Sequence[str], stream: TextIO, line: int) -> Iterator[pa.Table]:
@@ -84,14 +88,13 @@ class Dialect:
         outside = codes.take(quotes[::2] - 1).tobytes() + codes.take(quotes[1::2] + 1).tobytes()
         if self.escape or len(quotes) % 2 or outside.translate(None, f"{delimiter}{self.quote}\n".encode()):
             return None
-        score = self.layout.column_for("score", self.names)  # too varied to be worth a dictionary
-        types = {str(place): pa.string() if name == score else TEXT for place, name in enumerate(self.names)}
+        types = {str(place): pa.float64() if name == self.scores else TEXT for place, name in enumerate(self.names)}
         with suppress(pa.ArrowInvalid):
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(data),
                 pyarrow.csv.ReadOptions(block_size=len(data) // 2 + 1024, column_names=list(types)),
                 pyarrow.csv.ParseOptions(delimiter=delimiter, quote_char=self.quote or False),
-                pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False),
+                pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False, null_values=[""]),
             )
             if len(table) == np.count_nonzero(codes == ord("\n")):
                 return [column.chunk(0) for column in table.combine_chunks().columns], len(table)
@@ -101,13 +104,12 @@ class Dialect:
         """The last row may run on into `rest`."""
         lines, rows, width = io.StringIO(block).readlines(), [], len(self.names)
         reader = self._reader(chain(lines, rest), strict=True)
-        shows_quoting = self.delimiter != "\t" and re.search(r'(?m)(^|[,;|])"[^"\n]*"($|[,;|])', block)
+        trusted = self.layout.quote or (self.delimiter != "\t" and _QUOTED_CELL.search(block))
         while (start := reader.line_num) < len(lines):
             try:
                 row = next(reader)
-                spanned = lines[start : reader.line_num]
-                if spanned[1:] and not (self.layout.quote or shows_quoting) and self._are_rows(spanned):
-                    raise csv.Error(f"a quote joins {len(spanned)} lines that each look like a row")
+                if not trusted and self._joins(lines[start : reader.line_num], row):
+                    raise csv.Error("a quote here joins what look like cells or rows of their own")
                 if len(row) > width and any(map(str.strip, row)):
                     raise csv.Error(f"{len(row)} cells under {width} headers")
             except csv.Error as error:
@@ -133,6 +135,12 @@ class Dialect:
             strict=strict,
         )
 
+    def _joins(self, lines: Sequence[str], row: Sequence[str]) -> bool:
+        """Whether the quotes that made this row of these lines are likely text. A cell seldom holds a tab."""
+        if self.delimiter != "\t":
+            return len(lines) > 1 and self._are_rows(lines)
+        return (len(lines) > 1 or len(row) < len(self.names)) and "\t" in "".join(row)
+
     def _are_rows(self, lines: Iterable[str]) -> bool:
         return all(line.count(self.delimiter) + 1 == len(self.names) for line in lines if line.strip())
 
@@ -142,13 +150,12 @@ class Dialect:
 
 def _trimmed(cells: pa.Array) -> pa.Array:
     """Without padding, and with nulls for empty cells."""
-    is_coded = cells.type == TEXT
-    texts = pc.utf8_trim(cells.dictionary if is_coded else cells, " \t\u00a0")
-    if pc.any(empty := pc.equal(pc.binary_length(texts), 0)).as_py():
-        if not is_coded:
-            return pc.if_else(empty, None, texts)
+    if cells.type != TEXT:
+        return cells
+    texts = pc.utf8_trim(cells.dictionary, " \t\u00a0")
+    if pc.any(empty := pc.equal(texts, "")).as_py():
         return pc.if_else(empty, None, texts).take(cells.indices).dictionary_encode()
-    return pa.DictionaryArray.from_arrays(cells.indices, texts, safe=False) if is_coded else texts
+    return pa.DictionaryArray.from_arrays(cells.indices, texts, safe=False)
 
 
 def _without_blank_rows(columns: Sequence[pa.Array], names: Sequence[str]) -> pa.Table:

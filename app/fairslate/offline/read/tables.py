@@ -57,8 +57,10 @@ class Table:
             raise InvalidFileError("it has no rows")
         kinds: dict[str, set[pa.DataType]] = {}
         for source, hive in self._sources:
-            for field in [*source.schema, *(pa.field(name, TEXT) for name in hive)]:
-                kinds.setdefault(field.name, set()).add(field.type)
+            for field in [*source.schema, *(pa.field(name, pa.string()) for name in hive)]:
+                kinds.setdefault(field.name, set()).add(
+                    field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+                )
         self._types = {name: _common_type(types - {pa.null()}) for name, types in kinds.items()}
         self.parts = find_parts(list(kinds), layout, required, optional)
         self.others = other_columns(list(kinds), self.parts)
@@ -110,7 +112,7 @@ class Table:
                 f"two columns are called {quoted(name)} and differ; rename one: {self.layout.flag('columns', 'A,B')}"
             )
         cells = batch[first]
-        return cells if cells.type == TEXT and is_text(kind) else cells.cast(kind)
+        return cells.cast(TEXT if pa.types.is_dictionary(cells.type) and is_text(kind) else kind)
 
 
 @contextmanager
@@ -146,7 +148,7 @@ def naming(path: Path, kind: type[Exception] = InvalidFileError) -> Iterator[Non
 
 def _common_type(kinds: set[pa.DataType]) -> pa.DataType:
     if len(kinds) == 1:
-        return pa.string() if is_text(kind := kinds.pop()) or kind == TEXT else kind
+        return pa.string() if is_text(kind := kinds.pop()) else kind
     if kinds and all(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in kinds):
         return (
             pa.float64() if any(map(pa.types.is_floating, kinds)) else max(kinds, key=lambda k: (k.bit_width, str(k)))
