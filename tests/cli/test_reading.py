@@ -141,7 +141,7 @@ def test_forms_that_need_a_flag(content, flags):
 def test_rows_that_cross_blocks(name, monkeypatch):
     monkeypatch.setattr(tables, "HEADER_WITHIN_LINES", 1)
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1)
-    monkeypatch.setattr(records, "BLOCK_CHARACTERS", 1)
+    monkeypatch.setattr(records, "BLOCK_CHARACTERS", 4)
     assert rerank(name, TEXTS[name])[:2] == (0, EXPECTED)
 
 

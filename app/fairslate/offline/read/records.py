@@ -5,7 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, TextIO
 
+import msgspec
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairslate.domain.columns import cell_of
 from fairslate.domain.errors import InvalidFileError, quoted
@@ -15,12 +18,19 @@ from fairslate.offline.read.layout import Layout
 
 HOISTED = ("attributes", "metadata")  # objects whose members are columns too
 
+_decoder = msgspec.json.Decoder(dict[str, Any])
+
 
 def json_tables(held: list[str], stream: TextIO, layout: Layout, of_lists: bool) -> Iterator[pa.Table]:
     """Lines of objects, or one array of them. If it is a file `of_lists`, an object may hold a whole list."""
     is_array = "".join(held).lstrip().startswith("[")
-    for lines in [[(1, "".join(held) + stream.read())]] if is_array else _blocks(held, stream):
-        records = [record for number, line in lines for record in _objects(number, line)]
+    for first, lines in [(1, ["".join(held) + stream.read()])] if is_array else _blocks(held, stream):
+        try:
+            records = _decoder.decode_lines("".join(lines))
+        except (msgspec.DecodeError, RecursionError):  # perhaps an array, or -Infinity or NaN as Python writes them
+            records = [
+                each for number, line in enumerate(lines, first) if line.strip() for each in _objects(number, line)
+            ]
         if of_lists and any(not layout.column_for("id", keys) for keys in set(map(tuple, records))):
             records = [row for record in records for row in _entries(record, layout)]
         elif of_lists and records and isinstance(records[0][layout.column_for("id", records[0])], list):
@@ -44,28 +54,30 @@ def is_trec(lines: Iterable[str], fields: Sequence[str]) -> bool:
 def trec_tables(held: list[str], stream: TextIO, layout: Layout, fields: Sequence[str]) -> Iterator[pa.Table]:
     """As trec_eval does, skip comments and the words after a run's tag."""
     names, width = [layout.columns.get(field, field) for field in fields], len(fields)
-    for lines in _blocks(held, stream):
-        rows = [(number, line.split()) for number, line in lines if not line.startswith("#")]
-        for number, row in rows:
-            if len(row) != width and (len(row) < width or "tag" not in fields or row[1] in row[width:]):
+    for first, lines in _blocks(held, stream):
+        texts = pc.ascii_trim_whitespace(pa.array(lines, pa.string()))
+        kept = np.flatnonzero(pc.match_substring_regex(texts, "^[^#]"))
+        rows = pc.ascii_split_whitespace(texts.take(kept))
+        for place in kept[pc.list_value_length(rows).to_numpy() != width].tolist():
+            if len(row := lines[place].split()) < width or "tag" not in fields or row[1] in row[width:]:
                 raise InvalidFileError(
-                    f"line {number}: a TREC line has {width} fields ({' '.join(fields)}), "
-                    f"unlike {quoted(' '.join(row))}"
+                    f"line {first + place}: a TREC line has {width} fields ({' '.join(fields)}), "
+                    f"unlike {quoted(lines[place].strip())}"
                 )
-        yield pa.table({name: [row[place] for _, row in rows] for place, name in enumerate(names)})
+        yield pa.table({name: pc.list_element(rows, place) for place, name in enumerate(names)})
 
 
-def _blocks(lines: list[str], stream: TextIO) -> Iterator[list[tuple[int, str]]]:
-    """The lines that are not blank, with their numbers."""
+def _blocks(lines: list[str], stream: TextIO) -> Iterator[tuple[int, list[str]]]:
+    """Each with the number of its first line."""
     first = 1
-    while lines := lines + stream.readlines(BLOCK_CHARACTERS):
-        yield [(number, line) for number, line in enumerate(lines, first) if not line.isspace()]
+    while lines := lines + stream.readlines(BLOCK_CHARACTERS // 4):
+        yield first, lines
         first, lines = first + len(lines), []
 
 
 def _objects(number: int, text: str) -> list[Any]:
     try:
-        parsed = json.loads(text)  # unlike msgspec it takes -Infinity and NaN, as Python writes them
+        parsed = json.loads(text)
     except (ValueError, RecursionError) as error:
         number, parsed = number + text.count("\n", 0, min(getattr(error, "pos", 0), len(text) - 1)), None
     if type(parsed) is dict:
