@@ -31,9 +31,10 @@ def json_tables(held: list[str], stream: TextIO, layout: Layout, of_lists: bool)
             records = [
                 each for number, line in enumerate(lines, first) if line.strip() for each in _objects(number, line)
             ]
-        if of_lists and any(not layout.column_for("id", keys) for keys in set(map(tuple, records))):
+        ids = {layout.column_for("id", keys) for keys in set(map(tuple, records))} if of_lists else set()
+        if None in ids:
             records = [row for record in records for row in _entries(record, layout)]
-        elif of_lists and records and isinstance(records[0][layout.column_for("id", records[0])], list):
+        elif any(type(record.get(name or "")) is list for name in ids for record in records):
             records = [row for record in records for row in _zipped(record, layout)]
         columns = _columns(records)
         for parent in HOISTED:
