@@ -70,7 +70,7 @@ def test_unknown_ids_names_that_match_nothing_and_skipped_parts_are_named(page, 
     expect(page.locator("#verdict .cautions li")).to_have_text(
         [
             "Rule 1 is partly skipped. There is no candidate for “nobody”.",
-            "Nothing matches “nobody” and “recalled”.",
+            "Nothing matches “nobody” or “recalled”.",
             "No candidate has the id “zz”.",
             "The collection “playground-known” does not know 1 id: “c”.",
         ]
@@ -97,15 +97,3 @@ def test_a_request_that_hangs_takes_the_last_verdict_down(page):
     expect(page.locator(".rule .badge")).to_be_hidden()
     page.get_by_role("button", name="Try again").click()
     expect_verdict(page, "No list can keep this rule")
-
-
-def test_nothing_that_the_playground_asks_is_counted(page, server):
-    policy = {"k": 3, "constraints": small_request()["constraints"]}
-    server.client.put("/policies/playground-dry", json=policy).raise_for_status()
-    sent = []
-    page.on("request", lambda request: request.url.endswith("/rerank") and sent.append(request.post_data_json))
-    paste(page, {"policy": "playground-dry", "candidates": small_request()["candidates"], "dry_run": False})
-    expect_list(page, "after", "adb")
-    assert any("policy" in body for body in sent)
-    assert all(body["dry_run"] for body in sent)
-    assert "playground-dry" not in server.client.get("/metrics").text

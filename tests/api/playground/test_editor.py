@@ -108,7 +108,7 @@ def test_any_of_many_long_ids_can_be_pinned_and_told_apart(page):
 def test_a_rule_says_what_it_costs_and_an_item_why_it_moved(page):
     paste(page, small_request())
     expect_list(page, "after", "adb")
-    expect(page.locator(".remark")).to_have_text("Without it, 14.2% of the utility would come back.")
+    expect(page.locator(".cost")).to_have_text("Costs 14.2%")
     expect(page.locator("td.after .because")).to_have_text(["rule 1"] * 2)
     page.locator("td.after .item").nth(1).click()
     expect(page.get_by_role("dialog")).to_contain_text(

@@ -29,3 +29,6 @@ def test_an_exclusion_is_priced_and_survives_a_reload_and_back_in_firefox(server
         firefox.command("Navigate", url=f"{server.url}/static/icon.svg")
         firefox.command("Back")
         expect_the_exclusion()
+
+        firefox.click("nav [href='#contracts']")
+        firefox.expect("#accounts:not([aria-busy=true]):has(> .answer:not([hidden])) h2", "Accounts")

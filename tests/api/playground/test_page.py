@@ -103,5 +103,7 @@ def test_every_view_works_behind_a_path_prefix(tab, server):
     expect(tab.locator("#forecast table")).to_be_visible()
     assert f"'{base}rerank'" in copied(tab, "#rerank", "curl")
     assert tab.get_by_role("link", name="API docs").evaluate("link => link.href") == f"{base}docs"
+    tab.get_by_role("link", name="Contracts").click()
+    expect(tab.locator("#accounts > .answer:visible, #report > .answer:visible")).to_have_count(2)
     tab.unroute_all(behavior="ignoreErrors")
     assert not strays

@@ -8,7 +8,7 @@ const USUAL_ROWS = 12;
 let showsAll = false;
 
 export function forecast([gep, sketch], request, marks) {
-  const unknown = sketch.unknown_words.length > 0 && `No item has ${listed(sketch.unknown_words.map(inQuotes))}.`;
+  const unknown = sketch.unknown_words.length > 0 && `No item has ${listed(sketch.unknown_words.map(inQuotes), "or")}.`;
   if (gep.status === "no_match" && sketch.status === "no_match") {
     return [html("h2", {}, "Nothing matches this query"), hint(unknown, " Try other words.")];
   }

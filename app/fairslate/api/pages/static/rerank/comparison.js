@@ -15,7 +15,7 @@ export function scaleOf({ utility: best }, { scores }) {
     loss: (utility) => (isRelative ? loss(utility) / best : loss(utility)),
     figure: (utility) =>
       isRelative ? ["Utility kept", measured(1 - loss(utility) / best)] : ["Utility lost", number(loss(utility))],
-    amount: (cost) => (isRelative ? `${measured(cost / best)} of the utility` : `${number(cost)} in utility`),
+    amount: (cost) => (isRelative ? measured(cost / best) : number(cost)),
   };
 }
 
@@ -45,7 +45,7 @@ export function standingOf(rule, list, conflict, scale) {
   else if (inConflict) card = { tone: "bad", badge: "In conflict" };
   else if (skipped)
     card = { tone: "warn", badge: left.length < reports.length ? "Partly skipped" : "Skipped", remark: skipped };
-  else if (reports.length) card = { tone: "good", badge: "✓ Holds", remark: costOf(reports, scale) };
+  else if (reports.length) card = { tone: "good", badge: "✓ Holds", cost: costOf(reports, scale) };
   else if (list?.gave_way && rule.type === "max_loss") card = { tone: "warn", badge: "Reached" };
   else if (list && !isConstraint(rule)) card = { badge: list.gave_way ? "" : "Applied" };
   return { ...rule, ...card, reports, missed, inConflict, skipped };
@@ -58,5 +58,5 @@ function whySkipped(rule, reports) {
 
 function costOf([{ cost }], scale) {
   if (cost == null) return "";
-  return cost > 0 ? `Without it, ${scale.amount(cost)} would come back.` : "Dropping it alone would gain nothing.";
+  return cost > 0 ? `Costs ${scale.amount(cost)}` : "Adds no cost";
 }

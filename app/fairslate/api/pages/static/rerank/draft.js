@@ -1,6 +1,8 @@
 // A request as the editor holds it. Constraints, boosts and the limit on loss are one list of `rules`, the group
 // definitions are a list of `groups`, and `fields` has the rest.
 
+import { LEAVE_OUT } from "../shared/api.js";
+
 const BOOST = "boost";
 const LOSS = "max_loss";
 
@@ -9,7 +11,9 @@ export const isConstraint = (rule) => rule.type !== BOOST && rule.type !== LOSS;
 export function toDraft({ constraints, boosts, max_loss: share, groups, ...fields }) {
   const rules = [
     ...(constraints ?? []).map(withoutNulls),
-    ...Object.entries(boosts ?? {}).map(([group, amount]) => ({ type: BOOST, group, amount })),
+    ...Object.entries(boosts ?? {}).map(([group, amount]) =>
+      amount <= LEAVE_OUT ? { type: "exclude", groups: [group] } : { type: BOOST, group, amount },
+    ),
     ...(share == null ? [] : [{ type: LOSS, share }]),
   ];
   const defined = Object.entries(groups ?? {}).map(([name, definition]) => ({ name, ...withoutNulls(definition) }));

@@ -102,7 +102,8 @@ export const KINDS = {
   max_loss: {
     title: "Limit on loss",
     first: () => ({ share: 0.05 }),
-    sentence: ({ share }) => `Give up at most ${percent(share)} of the utility for floors and boosts`,
+    sentence: ({ share }) =>
+      `Give up at most ${percent(share)} of the utility for floors and boosts, beyond what the other rules cost`,
   },
 };
 

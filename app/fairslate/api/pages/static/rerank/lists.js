@@ -15,7 +15,7 @@ export function lists({ before, after, status }, rules, marks) {
   const isSettled = rules.every(({ reports }) => reports.every(({ cost }) => cost != null));
   const colour = (item) => (item.groups.length ? marks.colour(marks.sorted(item.groups)[0]) : null);
 
-  function cell(side, item, notes) {
+  function cell(side, item, movement, cause) {
     const [was, now] = [earlier.get(item.index), later.get(item.index)];
     const attributes = {
       type: "button",
@@ -25,7 +25,10 @@ export function lists({ before, after, status }, rules, marks) {
       onclick: () => showItem(was, now, causes(now, rules), isSettled, marks),
     };
     const groups = marks.sorted(item.groups).map((name) => marks.label(name, groupName(name)));
-    const content = [idText(item.id), html("span", { class: "groups" }, groups), notes];
+    const content = [
+      html("span", {}, idText(item.id), cause),
+      html("span", {}, html("span", { class: "groups" }, groups), movement),
+    ];
     return html("td", { class: side }, html("button", attributes, content));
   }
 
@@ -40,7 +43,7 @@ export function lists({ before, after, status }, rules, marks) {
   function afterCell(item) {
     if (!item) return html("td", { class: "after" }, html("div", { class: "item dropped vacant" }, "Empty"));
     const was = earlier.get(item.index);
-    return cell("after", item, [moveOf(item, was), reason(causes(item, rules))]);
+    return cell("after", item, moveOf(item, was), reason(causes(item, rules)));
   }
 
   const rows = before.map((item, row) =>

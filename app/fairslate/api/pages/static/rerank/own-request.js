@@ -14,10 +14,11 @@ export async function readOwnRequest(job, text) {
   let { policy, policy_version: version, ...request } = withoutNulls(pasted);
   let story = "These rules came from your request. What you change here changes its JSON too.";
   if (policy) {
+    const { boosts } = answer.closest ?? answer; // with those that contracts give just now
     const stored = await call(job, path(["policies", policy], { version }));
     const fields = Object.entries(withoutNulls(stored)).filter(([name]) => !ABOUT_A_POLICY.includes(name));
-    request = over(Object.fromEntries(fields), request, (answer.closest ?? answer).boosts);
-    story = `Version ${stored.version} of the policy ${inQuotes(policy)} was copied in so that you can edit it. The stored one is untouched.`;
+    request = over(Object.fromEntries(fields), request, boosts);
+    story = `Version ${stored.version} of the policy ${inQuotes(policy)} was copied in${boosts ? ", with the boosts now in force," : ""} so that you can edit it. The stored one is untouched.`;
   }
   const collection = request.collection ? await call(job, path(["collections", request.collection])) : null;
   return { story, draft: toDraft(request), collection };

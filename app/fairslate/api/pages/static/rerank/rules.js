@@ -61,7 +61,13 @@ export function editRules(draft, offered, changed) {
     const summary = html("summary", { "aria-label": `Edit ${whose}` }, "Edit");
     const details = html("details", { open: opened.has(entry), hidden: !buildForm, ontoggle }, summary);
     const removal = button("Remove", singly(remove), { class: "link remove", "aria-label": `Remove ${whose}` });
-    return html("div", { class: "actions" }, details, removal);
+    return html(
+      "div",
+      { class: "actions" },
+      details,
+      html("span", { class: "cost hint", title: "The utility that would come back without this rule" }),
+      removal,
+    );
   }
 
   function ruleCard(rule, place) {
@@ -141,11 +147,12 @@ export function editRules(draft, offered, changed) {
   draw();
 }
 
-/** Say on each card how its rule fared: a `tone`, a word for the `badge`, and a `remark`. */
+/** Say on each card how its rule fared: a `tone`, a word for the `badge`, its `cost`, and a `remark`. */
 export function markRules(standings) {
   ruleList.childNodes.forEach((card, place) => {
-    const { tone = "", badge = "", remark = "" } = standings[place] ?? {};
+    const { tone = "", badge = "", cost = "", remark = "" } = standings[place] ?? {};
     Object.assign(find(".badge", card), { className: `badge ${tone}`, textContent: badge });
+    find(".cost", card).textContent = cost;
     Object.assign(find(".remark", card), { className: `remark hint ${tone}`, textContent: remark });
   });
 }

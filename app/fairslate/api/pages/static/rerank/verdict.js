@@ -94,8 +94,8 @@ function cautions(list, rules, { request, choices, lens }) {
       (rule) =>
         rule.skipped && `${rule.name} is ${rule.badge.startsWith("Skip") ? "" : "partly "}skipped. ${rule.skipped}`,
     ),
-    unmatched.length > 0 && `Nothing matches ${listed(unmatched.map(inQuotes))}.`,
-    strangers.length > 0 && `No candidate has the id ${listed([...new Set(strangers)].map(quotedItem))}.`,
+    unmatched.length > 0 && `Nothing matches ${listed(unmatched.map(inQuotes), "or")}.`,
+    strangers.length > 0 && `No candidate has the id ${listed([...new Set(strangers)].map(quotedItem), "or")}.`,
     unknown.length > 0 &&
       `${request.collection ? `The collection ${inQuotes(request.collection)} does not know` : "Nothing is known of"} ` +
         `${counted(unknown.length, "id")}: ${listed(unknown.map(quotedItem))}.`,

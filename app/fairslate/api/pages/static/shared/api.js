@@ -6,6 +6,8 @@ import { anotherKey, currentKey } from "./key.js";
 /** Relative to this file, so that the page also works behind a path prefix. */
 export const SERVER = new URL("../..", import.meta.url).href;
 
+export const LEAVE_OUT = -1e300; // the boost that keeps a group out of the list
+
 /** A failure that a person can do something about. `canRetry` says that the same request may succeed later. */
 export class Problem extends Error {
   constructor(title, detail, canRetry = false, status = null) {

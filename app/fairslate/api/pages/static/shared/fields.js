@@ -1,4 +1,4 @@
-// Labelled inputs that edit one field of an object in place, and then call `changed`.
+// Labelled inputs that edit one field of an object in place, and then call `changed`, if they are live.
 
 import { html, nameText } from "./dom.js";
 import { percent } from "./format.js";
@@ -26,11 +26,10 @@ function inputField(label, target, name, changed, attributes, optional, valueOf)
       if (!input.validity.valid) return;
       if (input.value) target[name] = valueOf(input);
       else delete target[name];
-      changed();
+      changed?.();
     },
-    onblur() {
-      input.value = target[name] ?? "";
-    },
+    // A live field must show the value in use. One that is submitted must keep a mistake, so that it is refused.
+    onblur: changed && (() => (input.value = target[name] ?? "")),
   });
   return html("label", { class: "field" }, label, input);
 }

@@ -1,11 +1,17 @@
-const PERCENT = new Intl.NumberFormat("en", { style: "percent", maximumFractionDigits: 2 });
+const PERCENT = new Intl.NumberFormat("en", { style: "percent", maximumSignificantDigits: 6 });
 const NUMBER = new Intl.NumberFormat("en", {
   maximumSignificantDigits: 3,
   roundingPriority: "morePrecision",
   maximumFractionDigits: 0,
 });
+const FINE = Object.fromEntries(
+  ["halfExpand", "floor", "ceil"].map((roundingMode) => [
+    roundingMode,
+    new Intl.NumberFormat("en", { style: "percent", maximumSignificantDigits: 3, roundingMode }),
+  ]),
+);
 const BRIEF = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-const LIST = new Intl.ListFormat("en-GB");
+const LISTS = { and: new Intl.ListFormat("en-GB"), or: new Intl.ListFormat("en-GB", { type: "disjunction" }) };
 const MOST_LISTED = 5;
 
 /** A setting or a tick on an axis. */
@@ -18,6 +24,9 @@ export function measured(share) {
   return share === 0 || share === 1 ? percent(share) : `${(share * 100).toFixed(1)}%`;
 }
 
+/** To three digits however small. `roundingMode` lets a share that is just short be shown as short. */
+export const fine = (share, roundingMode = "halfExpand") => FINE[roundingMode].format(share.toPrecision(12));
+
 export const number = (value) => NUMBER.format(value);
 
 /** For an axis. */
@@ -27,7 +36,7 @@ export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ?
 
 export const inQuotes = (name) => `“${name}”`;
 
-export function listed(names) {
+export function listed(names, joint = "and") {
   const more = names.length - MOST_LISTED;
-  return LIST.format(more > 1 ? [...names.slice(0, MOST_LISTED), `${more} more`] : names);
+  return LISTS[joint].format(more > 1 ? [...names.slice(0, MOST_LISTED), `${more} more`] : names);
 }

@@ -12,7 +12,7 @@ export function pickSome(label, target, name, changed, values, text) {
   const chosen = () => target[name] ?? [];
   function pick(value, ticked) {
     target[name] = [...chosen().filter((each) => each !== value), ...(ticked ? [value] : [])];
-    changed();
+    changed?.();
   }
   return picker(label, "checkbox", values, text, chosen, pick);
 }
@@ -21,7 +21,7 @@ export function pickSome(label, target, name, changed, values, text) {
 export function pickOne(label, target, name, changed, values, text) {
   function pick(value) {
     target[name] = value;
-    changed();
+    changed?.();
   }
   return picker(label, "radio", values, text, () => [target[name] ?? []].flat(), pick);
 }
