@@ -146,3 +146,8 @@ def test_an_index_names_a_bad_item():
 def test_documents_do_not_replace_an_index():
     with pytest.raises(fairslate.InvalidRequestError, match="not both"):
         fairslate.Index([{"id": 1}]).predict_exposure("x", groups=["g"], documents=[{"id": 2}])
+
+
+def test_a_max_loss_of_nan_does_not_lift_the_limit():
+    with pytest.raises(fairslate.InvalidRequestError, match="max_loss: nan"):
+        fairslate.rerank([{"id": 1, "score": 1}], k=1, max_loss=np.float32("nan"))

@@ -19,7 +19,7 @@ DROWNING = 1e6  # a boost of so many times the scores' spread may round their di
 def boosted(scores: NDArray[np.float64], groups: Groups, boosts: Boosts) -> NDArray[np.float64]:
     added = _boost_of_each(groups, boosts)
     sums = scores + added
-    if len(scores) and np.abs(added).max() / DROWNING > scores.max() - scores.min():
+    if len(scores) and np.abs(added).max() / DROWNING > scores.max() - scores.min() > 0:
         _keep_apart(sums, scores)
     return sums
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
+from math import isfinite
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
 import msgspec
@@ -63,6 +65,8 @@ class PredictFields(_RuleFields, total=False):
 
 def encode(value: object) -> bytes:
     """As JSON, arrays included. NaN becomes null: a missing attribute, or a score that is refused."""
+    if isinstance(value, dict) and isinstance(most := value.get("max_loss"), Real) and not isfinite(most):
+        raise InvalidRequestError(f"max_loss: {most} is not a number from 0 to 1")  # as null it would lift the limit
     try:
         return _encoder.encode(value)
     except (TypeError, ValueError, OverflowError, RecursionError) as error:

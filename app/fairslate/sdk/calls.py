@@ -56,7 +56,8 @@ def rerank_batch(
 ) -> "Call[BatchResponse]":
     """Many lists in one request. A failed entry holds its error and raises nothing."""
     shared = {**defaults, "collection": collection} if collection else defaults
-    return Call("POST", "/rerank/batch", encode({"requests": requests, "defaults": shared}))
+    entries = [msgspec.Raw(encode(request)) for request in requests]
+    return Call("POST", "/rerank/batch", encode({"requests": entries, "defaults": msgspec.Raw(encode(shared))}))
 
 
 def audit(
