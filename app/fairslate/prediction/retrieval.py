@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from fairslate.catalog.collection import Collection
+from fairslate.catalog.index.arrays import Ints
 from fairslate.domain.items import ItemId
 from fairslate.prediction import sketch
 from fairslate.prediction.query import Query
@@ -20,6 +21,7 @@ class Retrieval:
         self.collection, self._query, self._k = collection, query, k
         self.ranking = sketch.rank(collection, collection.mean_length, query, k)
         self._is_whole = False
+        self._ids: list[ItemId] = []  # as far as they were asked for
 
     def beyond(self) -> Ranking:
         """Lengthen `ranking` to every document that the sketch sees. That is needed only for rules that are not fed."""
@@ -31,6 +33,12 @@ class Retrieval:
         return self.ranking
 
     def ids(self, depth: int) -> list[ItemId]:
+        if len(self._ids) < min(depth, len(self.ranking.rows)):
+            ids = self.collection.table.ids
+            self._ids += [ids[row] for row in self._rows(depth)[len(self._ids) :].tolist()]
+        return self._ids[:depth]
+
+    def _rows(self, depth: int) -> Ints:
         """Ties go by a hash of the id, so that the order of writes has no say."""
         rows, scores = self.ranking
         if depth < len(rows):
@@ -40,8 +48,7 @@ class Retrieval:
         for part in self.collection.parts:
             own = (part.first_row <= rows) & (rows < part.first_row + len(part.live))
             hashes[own] = part.segment.summaries.hashes[rows[own] - part.first_row]
-        ids = self.collection.table.ids
-        return [ids[row] for row in rows[np.lexsort((hashes, -scores))[:depth]].tolist()]
+        return rows.take(np.lexsort((hashes, -scores))[:depth])
 
     def with_margin(self, depth: int) -> int:
         """From the depth that is enough in the sketch to one that mostly is in a real ranking."""

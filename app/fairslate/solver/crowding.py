@@ -15,7 +15,7 @@ from fairslate.solver.task import Mask
 MOST_FAMILIES = 20
 TIGHT = 1e-3  # of the total weight: with more to spare, the search does well alone
 NOISE = 1e-13  # of the total weight; a proof must not rest on less
-MANY_FLOORS = 7
+MANY_FLOORS = 8
 
 SURE_PART = 0.7  # of a set of ranks in a fractional sharing
 EASING = 0.995  # of needs that cannot all be met
@@ -39,12 +39,10 @@ def tight_family(problem: Problem) -> Family | None:
     return None
 
 
-def may_be_crowded(problem: Problem) -> bool:
-    """A test of microseconds: are there many floors, which ask for a good part of the list?"""
-    rows = problem.rows
-    return len(rows.lower) >= MANY_FLOORS and bool(
-        rows.lower.clip(0).sum() > 0.25 * rows.weights.sum() / len(rows.lower)
-    )
+def may_be_crowded(problem: Problem, part: float = 0.25) -> bool:
+    """A test of microseconds: are there many floors, which ask for more than this part of the list?"""
+    floors = len(problem.rows.lower)
+    return floors >= MANY_FLOORS and bool(problem.rows.lower.clip(0).sum() > part * problem.rows.weights.sum() / floors)
 
 
 def crowded(problem: Problem) -> bool:

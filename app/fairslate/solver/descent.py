@@ -7,7 +7,7 @@ import numpy as np
 
 from fairslate.solver.annealing.walk import COLD, Walker
 from fairslate.solver.budget import Budget
-from fairslate.solver.crowding import crowded, may_be_crowded, overfull, share_ranks
+from fairslate.solver.crowding import MANY_FLOORS, crowded, may_be_crowded, overfull, share_ranks
 from fairslate.solver.probe import probe
 from fairslate.solver.problem import Indices, Problem, Status
 from fairslate.solver.shortfall import MISSED, problem_at
@@ -21,7 +21,8 @@ SHARING_EFFORT = 1.0
 MOST_SCALE = 10.0
 
 LEAST_TRY = 0.15
-LATE_TIERS = 3
+LATE_TIERS = 2
+LATE_STRIDES = (MISSED // 4, MISSED // 8, MISSED // 16)
 
 
 class Descent:
@@ -36,6 +37,8 @@ class Descent:
         self.crowded = may_be_crowded(least := self.problem(self.low)) and crowded(least)
         self.scale = min(max(budget.effort, 1.0), MOST_SCALE)
         walk = min(max(WALK_EFFORT_PER_RANK * len(start), LEAST_WALK_EFFORT), MOST_WALK_EFFORT)
+        if not least.caps:  # on a few rows, the search does nearly as well alone
+            walk *= min(len(self.levels) / MANY_FLOORS, 1.0)
         self.walk_effort = self.scale * walk
 
     def problem(self, levels: Indices) -> Problem:
@@ -46,8 +49,15 @@ class Descent:
             if self.budget.deadline.remaining():
                 self.settle(tier)
             elif tier <= LATE_TIERS:  # the list so far may ignore them
-                self.walker.even_out(tier, self.walk_effort)
+                self.sketch(tier)
         return self.walker.best.ranking
+
+    def sketch(self, tier: int) -> None:
+        """Come close in a few milliseconds, past the deadline."""
+        self.walker.even_out(tier, self.walk_effort)
+        for stride in LATE_STRIDES:
+            if (allowed := self.target(self.walker.tier == tier, tier, stride)) is not None:
+                self.walker.reach(allowed, tier, LEAST_TRY)
 
     def settle(self, tier: int) -> None:
         walker, own = self.walker, self.walker.tier == tier
@@ -108,7 +118,7 @@ class Descent:
                     allowed = np.where(self.walker.tier > tier, MISSED, levels)
                     allowed[is_open & (levels < worst)] = np.maximum(self.low, worst - 1)[is_open & (levels < worst)]
                     allowed[part] -= 1
-                    self.reach(allowed, tier, left / (3 + len(bearers)))
+                    self.reach(allowed, tier, left / (12 + len(bearers)))
             is_open &= levels < worst
             if not (left := self.left(limit)):
                 return
@@ -138,7 +148,9 @@ class Descent:
             return
         problem = self.problem(allowed)
         outcome = probe(problem, budget, effort / 10, walker.best.ranking)
-        if outcome.status is Status.UNDECIDED and not walker.reach(allowed, tier, effort / 2):
+        if outcome.status is Status.UNDECIDED and not walker.reach(
+            allowed, tier, min(effort / 2, 3 * self.walk_effort)
+        ):
             outcome = probe(problem, budget, effort / 2, walker.best.ranking)
         if outcome.ranking is not None:
             walker.offer(outcome.ranking)

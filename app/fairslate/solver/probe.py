@@ -13,6 +13,7 @@ GLANCE = 0.1  # the part of the effort for a first try, which settles most probl
 STEPS_PER_CAP = 60_000  # to loosen it and count its room
 CELLS_PER_EFFORT = 2_000  # ranks x rows; a larger problem gets more effort in proportion
 CROWDED_EFFORT = 2.5
+NEARLY_FULL = 0.7
 
 
 @cache
@@ -40,7 +41,7 @@ def probe(problem: Problem, budget: Budget, effort: float, hint: Indices | None 
 
 def settle_crowded(problem: Problem, budget: Budget) -> Outcome | None:
     """Where many floors are near their limit or past it, find a list or a proof before the search loses time."""
-    if not may_be_crowded(problem) or not crowded(problem):
+    if not may_be_crowded(problem) or not (may_be_crowded(problem, NEARLY_FULL) or crowded(problem)):
         return None
     return second_opinion(problem, budget, CROWDED_EFFORT)
 
