@@ -146,6 +146,7 @@ def test_a_cap_on_a_group_that_no_list_has_is_pointed_out():
     ("row", "groups", "cause"),
     [
         ("v,c,3,Tail", ["tail"], "groups holds 'Tail', which a rule for 'tail' would miss"),
+        ("v,c,3,cafe\u0301", ["caf\u00e9"], "would miss"),
         ('v,c,3,"new, ads"', ["ads"], "--separator 'groups=,' or --separator 'groups='"),
         ("", ["stock=0"], "the policy names 'stock=0', but there is no column 'stock'"),
         ("", ["dear"], "the policy names 'price', but there is no column 'price'"),
@@ -195,6 +196,25 @@ def test_boosts_read_their_columns_and_days_count_from_each_lists_time(suffix):
     ran = run("rerank", f"scores.{suffix}", "--policy", "policy.json", "--details")
     assert ran.out.splitlines()[1:] == ["soon,1,new,optimal,1.0,2,,boost:fresh", "later,1,old,optimal,2.0,1,,"]
     assert fairslate.rerank_frame(pa.Table.from_pylist(rows), policy)["id"].to_pylist() == ["new", "old"]
+
+
+def test_the_items_own_times_are_not_taken_for_the_lists():
+    text = "list_id,id,score,time,listed\nu,a,2,2020-01-01,2020-01-01\nu,b,1,2020-01-10,2020-01-10\n"
+
+    def boosted(attribute):
+        groups = {"fresh": {"attribute": attribute, "within_days": 7}}
+        return rerank_text(text, {"k": 1, "groups": groups, "boosts": {"fresh": 5}, "time": "2020-01-12"})
+
+    assert "u,1,b" in boosted("time").out
+    assert "its rows have different times" in boosted("listed").err
+
+
+def test_a_file_of_items_does_not_silence_a_stored_definition():
+    Path("items.csv").write_text("id,stock\na,0\nb,1\n")
+    policy = {"k": 1, "collection": "shop", "constraints": [{"type": "exclude", "groups": ["sold_out"]}]}
+    assert "if the policy's collection defines that group" in rerank_text(TWO_LISTS, policy, "--items", "items.csv").err
+    policy["groups"] = {"sold_out": {"attribute": "stock", "lte": 0}}
+    assert "u,1,b" in rerank_text(TWO_LISTS, policy, "--items", "items.csv").out
 
 
 def test_a_list_whose_rows_are_all_masked_is_empty():

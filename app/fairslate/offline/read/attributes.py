@@ -8,7 +8,7 @@ from fairslate.domain.definitions import Definitions, RecentGroup, ValuesGroup
 from fairslate.domain.errors import InvalidRequestError, listing, quoted
 from fairslate.domain.items import ID
 from fairslate.domain.nesting import reached_from
-from fairslate.offline.read.layout import find_column
+from fairslate.offline.read.layout import Layout, find_column
 from fairslate.wire.requests import RerankOptions
 
 if TYPE_CHECKING:
@@ -53,6 +53,10 @@ class Wanted(NamedTuple):
                 measured.append(attribute)
                 time |= isinstance(definition, RecentGroup)
         return cls(attributes + measured, measured, named, time)
+
+    def needs_time(self, layout: Layout) -> bool:
+        """A column `time` that a rule uses is about the items, and not the list."""
+        return self.time and ("time" in layout.columns or not find_column(self.attributes, "time"))
 
     def among(self, columns: Sequence[str]) -> dict[str, str]:
         """The column for each attribute that has one."""

@@ -1,7 +1,7 @@
 """The candidates of each list in a chunk, whose columns are converted once for all of them."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +39,8 @@ def entries_of(chunk: Chunk, reader: Reader, limits: Limits) -> Iterator[Entry]:
     lists = np.arange(len(chunk.sizes), dtype=np.int32).repeat(chunk.sizes)
     owners = pa.DictionaryArray.from_arrays(lists, chunk.list_ids, safe=False)
     rows = chunk.rows.add_column(0, reader.parts["list_id"], owners)  # for messages about a row
-    times = reader.texts(rows.take(chunk.sizes.cumsum() - chunk.sizes), "time")
+    ends = chunk.sizes.cumsum()
+    times, last_times = (reader.texts(rows.take(places), "time") for places in (ends - chunk.sizes, ends - 1))
     if "rank" in reader.parts:  # a row without a rank or an id stands for an empty list
         blank = np.logical_and(*(rows[reader.parts[part]].is_null().to_numpy() for part in ("rank", "id")))
         rows, lists = rows.filter(~blank), lists[~blank]
@@ -61,6 +62,10 @@ def entries_of(chunk: Chunk, reader: Reader, limits: Limits) -> Iterator[Entry]:
                 ids.take(codes[span]).tolist(), scores[span], _part(labels, span), columns, limits=limits
             )
             time = time_of(times[place]) if "time" in reader.parts else None
+            if time and last_times[place] and abs(time_of(last_times[place]) - time) > timedelta(hours=1):
+                raise InvalidFileError(
+                    f"its rows have different times in {quoted(reader.parts['time'])}; a list has one"
+                )
         except InvalidRequestError as error:
             raise InvalidFileError(f"list {quoted(list_id)}: {error.detail}") from None
         candidates.is_scored = "score" in reader.parts

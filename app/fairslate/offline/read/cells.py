@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -76,9 +77,9 @@ class CellFormat:
             for text in self._unsplit(plain, mark):
                 if text not in self.named and any(part.strip() in self.named for part in text.split(mark)):
                     raise self._doubt(text, mark)
-        names = {folded(name): name for name in self.named}
+        names = {folded(normalize("NFKC", name)): name for name in self.named}
         for value in set().union(*cells).difference(self.named) if names else ():
-            if name := names.get(folded(value)):
+            if name := names.get(folded(normalize("NFKC", value))):
                 raise InvalidFileError(
                     f"{self.column} holds {quoted(value)}, which a rule for {quoted(name)} would miss; spell them alike"
                 )

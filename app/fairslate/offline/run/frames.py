@@ -38,7 +38,7 @@ def rerank_frame(
 
     layout = Layout(columns, separators={"": "|"})  # a frame may be too small a sample to suspect others
     wanted = Wanted.by([options], collection.groups if collection else {})
-    parts = find_parts(names, layout, [*LIST_PARTS, *columns], ["groups", *["time"] * wanted.time])
+    parts = find_parts(names, layout, [*LIST_PARTS, *columns], ["groups", *["time"] * wanted.needs_time(layout)])
     others = other_columns(names, parts)
     attributes = wanted.among(others)
     wanted.refuse_absent(attributes, others, lambda _: "groups" in parts, [collection] if collection else [])

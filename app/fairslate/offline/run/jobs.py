@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 from tqdm import tqdm
@@ -31,6 +31,11 @@ from fairslate.offline.run.store import Catalogues, Store
 from fairslate.offline.run.workers import Result, Work, map_chunks
 from fairslate.wire.bodies import decode_policy_file
 from fairslate.wire.requests import RerankOptions
+
+if TYPE_CHECKING:
+    from fairslate.catalog.collection import Collection
+
+Files = Sequence[tuple[Table, Reader]]
 
 
 class Inputs(NamedTuple):
@@ -76,7 +81,7 @@ def open_job(
     definitions: Definitions = {name: group for collection in stored for name, group in collection.groups.items()}
     wanted = Wanted.by(policies, definitions, groups, by)
     with ExitStack() as stack:
-        files: list[tuple[Table, Reader]] = []
+        files: Files = []
         if inputs.items:  # a recorded request may have rules of its own, on any attribute
             items = stack.enter_context(
                 ItemFile.open(inputs.items, inputs.layout_of("items"), wanted, whole=is_recorded)
@@ -87,20 +92,12 @@ def open_job(
             yield Job(policies, RecordedLists(inputs.lists, scratch), Reranker(None, limits, catalogues.for_policy))
             return
         required = [*LIST_PARTS[: 2 if served else 3], *["time"] * by_time]
-        optional = ["groups", *["score", "rank"] * served, *["time"] * wanted.time]
+        optional = ["groups", *["score", "rank"] * served, *["time"] * wanted.needs_time(layout)]
         table = stack.enter_context(open_table(inputs.lists, layout, required, optional, TREC_RUN))
         reader = Reader.of(table, wanted)
-        files.append((table, reader))
-        names = [name for each, _ in files for name in (*each.parts.values(), *each.others)]
-        if "groups" in layout.columns:
-            find_parts(names, layout, ["groups"])
-        layout.refuse_stray_separators(names)
-        wanted.refuse_absent(
-            [name for _, each in files for name in each.attributes],
-            [name for each, _ in files for name in each.others],
-            partial(_has_label, files),
-            stored,
-        )
+        _refuse_absent_columns(wanted, layout, [*files, (table, reader)], stored)
+        if inputs.items and any(each.collection for each in policies):
+            _refuse_stored_groups(wanted, [*files, (table, reader)])
         lists = Lists(table, reader.columns, order_in_time(table, reader) if by_time else None)
         longest = int(lists.sizes.argmax())
         limits.enforce("max_candidates", lists.sizes[longest], f"list {quoted(lists.ids[longest].as_py())}")
@@ -143,7 +140,27 @@ def _read_policy(path: Path, inputs: Inputs, needs_k: bool) -> RerankOptions:
     return options.model_copy(update={"policy": None, "policy_version": None})
 
 
-def _has_label(files: Sequence[tuple[Table, Reader]], start: str) -> bool:
+def _refuse_absent_columns(wanted: Wanted, layout: Layout, files: Files, stored: "list[Collection]") -> None:
+    others = [name for table, _ in files for name in table.others]
+    names = others + [name for table, _ in files for name in table.parts.values()]
+    if "groups" in layout.columns:
+        find_parts(names, layout, ["groups"])
+    layout.refuse_stray_separators(names)
+    found = [name for _, reader in files for name in reader.attributes]
+    wanted.refuse_absent(found, others, partial(_has_label, files), stored)
+
+
+def _refuse_stored_groups(wanted: Wanted, files: Files) -> None:
+    """A file of items stands in for the policy's collection, but not for the definitions stored with that."""
+    for name in wanted.named:
+        if "=" not in name and not _has_label(files, name):
+            raise InvalidRequestError(
+                f"no item has the label {quoted(name)}; if the policy's collection defines that group, define it in "
+                "the policy file or leave out --items"
+            )
+
+
+def _has_label(files: Files, start: str) -> bool:
     labelled = [(table, reader) for table, reader in files if "groups" in table.parts]
     labels = (reader.labels(rows) for table, reader in labelled for rows in table.batches([table.parts["groups"]]))
     return any(label.startswith(start) for each in labels for label in each.holders) if start else bool(labelled)
