@@ -99,19 +99,18 @@ def through_clients(columns: list[Any], objects: list[Any]) -> Iterator[tuple[st
 
 
 def watched(*command: object) -> tuple[float, float, int]:
-    """Wall seconds, CPU seconds, and the peak of the resident memory of all its processes added up."""
-    before, started, peak = psutil.Process().cpu_times(), time.perf_counter(), 0
+    """Wall seconds, and the CPU seconds and peak resident memory of all its processes added up, by sampling."""
+    started, peak, cpu = time.perf_counter(), 0, {}
     process = psutil.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True)
     while True:
         with suppress(psutil.NoSuchProcess):
-            peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+            family = process, *process.children(recursive=True)
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+            cpu |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
         with suppress(psutil.TimeoutExpired):
-            if process.wait(0.05):
+            if process.wait(0.1):
                 raise SystemExit(process.stderr.read())
-            break
-    after = psutil.Process().cpu_times()
-    cpu = after.children_user + after.children_system - before.children_user - before.children_system
-    return time.perf_counter() - started, cpu, peak
+            return time.perf_counter() - started, sum(cpu.values()), peak
 
 
 def start_up(*command: object) -> float:

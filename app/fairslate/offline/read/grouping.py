@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from fairslate.domain.columns import Positions
 from fairslate.offline.read.reader import encoded_ids, ids_in
-from fairslate.offline.read.sources import ArrowFile, stable_order
+from fairslate.offline.read.sources import ArrowFile, alongside
 from fairslate.offline.read.tables import Table, joined
 from fairslate.solver.problem import Indices
 
@@ -17,6 +17,7 @@ CHUNK_ROWS = 1 << 18
 CHUNK_LISTS = 512
 FEWEST_CHUNK_LISTS = 32
 SORTED_ROWS = 1 << 20  # of a file whose lists are mixed, this many rows are sorted at once
+_NUMBER = ""  # the column of each row's list, by number; no column of a file has this name
 
 
 class Chunk(NamedTuple):
@@ -31,7 +32,7 @@ class Chunk(NamedTuple):
         """Group rows that fit in memory."""
         encoded = list_ids.dictionary_encode()
         codes = encoded.indices.to_numpy()
-        return cls(encoded.dictionary, np.bincount(codes), rows.take(stable_order(codes)))
+        return cls(encoded.dictionary, np.bincount(codes), rows.take(_stable_order(codes)))
 
 
 class Lists:
@@ -45,7 +46,7 @@ class Lists:
             self.ids, self.sizes = counted
         else:  # the first half of a merge sort
             self.ids, self.sizes = order, np.zeros(0, np.int64)
-            self._runs = list(ArrowFile.each(self._numbered(), table.scratch, sort=True))
+            self._runs = list(alongside(lambda rows: ArrowFile.of(table.scratch, _by_list(rows)), self._numbered()))
 
     def spans(self, workers: int) -> list[tuple[int, int]]:
         """The lists of each chunk. A short file gets short chunks, so that every worker has several."""
@@ -78,9 +79,9 @@ class Lists:
         return _totals(ids, sizes)
 
     def _numbered(self) -> Iterator[pa.Table]:
-        """The rows, with the number of each one's list as a last column. Lists are counted as they come."""
-        for batch in self._table.batches([self._key, *self._columns], SORTED_ROWS):
-            known, codes = self._owners(batch)
+        """The rows, with the number of each one's list added. Lists are counted as they come."""
+        batches = self._table.batches([self._key, *self._columns], SORTED_ROWS)
+        for batch, known, codes in alongside(lambda batch: (batch, *self._owners(batch)), batches):
             appearing = pc.unique(codes).to_numpy()
             encoded = pa.concat_arrays([self.ids or known[:0], known.take(appearing)]).dictionary_encode()
             self.ids, numbers = encoded.dictionary, np.zeros(len(known), np.int32)
@@ -88,15 +89,13 @@ class Lists:
             owners, earlier = numbers.take(codes), self.sizes
             self.sizes = np.bincount(owners, minlength=len(self.ids))
             self.sizes[: len(earlier)] += earlier
-            yield batch.select(self._columns).append_column("", [owners])
+            yield batch.select(self._columns).append_column(_NUMBER, [owners])
 
     def _merged(self) -> Iterator[pa.Table]:
         for span in _spans(self.sizes, 2 * SORTED_ROWS, len(self.sizes)):
-            runs = (run.read() for run in self._runs)
-            rows = joined(
-                [run[slice(*run[""].chunk(0).to_numpy().searchsorted(np.array(span, np.int32)))] for run in runs]
-            )
-            yield rows.drop_columns("").take(stable_order(rows[""].to_numpy()))
+            runs, numbers = [run.read() for run in self._runs], np.array(span, np.int32)
+            pieces = [run[slice(*run[_NUMBER].to_numpy().searchsorted(numbers))] for run in runs]
+            yield _by_list(joined(pieces)).drop_columns(_NUMBER)
 
     def _owners(self, batch: pa.Table) -> tuple[pa.Array, Positions]:
         if batch[self._key].null_count:  # read again, so that the message can show the rest of the row
@@ -122,3 +121,14 @@ def _spans(sizes: Indices, most_rows: int, most_lists: int) -> Iterator[tuple[in
         end = min(max(fitting, first + 1), first + most_lists)
         yield first, end
         first = end
+
+
+def _by_list(rows: pa.Table) -> pa.Table:
+    return rows.take(_stable_order(rows[_NUMBER].to_numpy()))
+
+
+def _stable_order(keys: Positions) -> Positions:
+    """Sorting each key with its place packed in is several times quicker than a stable argsort."""
+    packed = np.column_stack([np.arange(len(keys), dtype="<i4"), keys.astype("<i4", copy=False)])
+    packed.view("<i8").sort(axis=0)
+    return packed[:, 0]

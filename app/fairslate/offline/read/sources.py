@@ -4,20 +4,17 @@ import gzip
 import io
 import sys
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import chain, pairwise
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import NamedTuple, TextIO
+from typing import NamedTuple, TextIO, TypeVar
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from fairslate.domain.columns import Positions
 from fairslate.domain.errors import InvalidFileError
 from fairslate.offline.read.layout import Layout
 from fairslate.offline.read.records import HOISTED
@@ -26,6 +23,8 @@ PARQUET = (".parquet", ".pq")
 JSON = (".jsonl", ".ndjson", ".json")
 WORKBOOKS = (".xlsx", ".xls", ".ods")
 
+Result = TypeVar("Result")
+
 
 class ArrowFile(NamedTuple):
     path: Path
@@ -33,15 +32,7 @@ class ArrowFile(NamedTuple):
     size: int
 
     @classmethod
-    def each(cls, tables: Iterable[pa.Table], scratch: Path, sort: bool = False) -> Iterator["ArrowFile"]:
-        """A second thread writes each table, sorted by its last column if asked, while this one makes the next."""
-        with ThreadPoolExecutor(1) as thread:
-            for earlier, _ in pairwise(chain((thread.submit(cls.of, rows, scratch, sort) for rows in tables), [None])):
-                yield earlier.result()  # type: ignore[union-attr]
-
-    @classmethod
-    def of(cls, rows: pa.Table, scratch: Path, sort: bool) -> "ArrowFile":
-        rows = rows.take(stable_order(rows.columns[-1].to_numpy())) if sort else rows
+    def of(cls, scratch: Path, rows: pa.Table) -> "ArrowFile":
         with NamedTemporaryFile(dir=scratch, delete=False) as file, pa.ipc.new_stream(file, rows.schema) as writer:
             writer.write(rows)
         return cls(Path(file.name), rows.schema, len(rows))
@@ -93,11 +84,15 @@ class ParquetFile:
         return rows
 
 
-def stable_order(keys: Positions) -> Positions:
-    """Sorting each key with its place packed in is several times quicker than a stable argsort."""
-    packed = np.column_stack([np.arange(len(keys), dtype=np.int32), keys.astype(np.int32, copy=False)])
-    packed.view("<i8").sort(axis=0)
-    return packed[:, 0]
+def alongside(work: Callable[[pa.Table], Result], tables: Iterable[pa.Table]) -> Iterator[Result]:
+    """A second thread works on each table while this one makes the next."""
+    with ThreadPoolExecutor(1) as thread:
+        pending: list[Future[Result]] = []
+        for rows in tables:
+            pending.append(thread.submit(work, rows))
+            if len(pending) > 1:
+                yield pending.pop(0).result()
+        yield from (last.result() for last in pending)
 
 
 def is_list(kind: pa.DataType) -> bool:

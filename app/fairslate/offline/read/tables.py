@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +19,7 @@ from fairslate.offline.read.sources import (
     PARQUET,
     ArrowFile,
     ParquetFile,
+    alongside,
     files_in,
     format_of,
     is_text,
@@ -101,7 +103,7 @@ class Table:
                 else:
                     find_parts(dialect.names, layout, () if is_partition else required)  # before a long read
                     tables, self.delimiter = dialect.tables(head[line:], stream, line), dialect.delimiter
-            yield from ArrowFile.each(tables, self.scratch)
+            yield from alongside(partial(ArrowFile.of, self.scratch), tables)
 
     def _column(self, batch: pa.Table, name: str, constant: str | None) -> pa.Array | pa.ChunkedArray:
         kind, (first, *twins) = self._types[name], batch.schema.get_all_field_indices(name) or [None]
