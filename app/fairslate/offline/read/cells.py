@@ -57,7 +57,7 @@ class CellFormat:
         bracketed = bool(separator) and _all(texts, _BARE_LIST) and not _all(texts, r"\{[^,]+\}")  # those are GUIDs
         doubted = ",;" if given is None and separator and not bracketed else ""
         notation = None
-        if measured or (delimiter and separator != "," and _all(texts, ANY_NUMBER)):
+        if measured or (delimiter and separator not in (",", " ") and _all(texts, ANY_NUMBER)):
             notation, doubted = notation_of(texts, column, delimiter, layout, measured), ""
         truths = bool(delimiter) and _all(texts, "(?i:true|false)")
         found = cls(column, separator, bracketed, doubted, truths, notation, measured, named)
