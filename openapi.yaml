@@ -2388,6 +2388,7 @@ paths:
 components:
   schemas:
     AccountProgress:
+      title: AccountProgress
       properties:
         group:
           type: string
@@ -2412,6 +2413,7 @@ components:
       - scheduled
       description: 'Running totals, one for each time: what the account had, and what was due (for a cap, allowed) by then.'
     AccountReport:
+      title: AccountReport
       properties:
         group:
           type: string
@@ -2478,6 +2480,7 @@ components:
 
         a candidate. `behind` cannot be met within `max_boost`, and `starved` at no boost. What is not known is null.'
     AttributeValue:
+      title: AttributeValue
       if:
         type: string
       else:
@@ -2490,6 +2493,7 @@ components:
           type: array
       description: A string, number or boolean, or a list of them. Values are compared as text.
     AuditBody:
+      title: AuditBody
       additionalProperties: false
       properties:
         k:
@@ -2614,6 +2618,7 @@ components:
       - candidates
       type: object
     AuditResponse:
+      title: AuditResponse
       properties:
         policy:
           type: string
@@ -2697,6 +2702,7 @@ components:
       - unconstrained_utility
       description: '`satisfied` says whether every constraint holds or was skipped. Without scores, the utilities are null.'
     AuditedCandidate:
+      title: AuditedCandidate
       additionalProperties: false
       description: One item of a list. Either all have a score, or none.
       properties:
@@ -2729,15 +2735,18 @@ components:
       - id
       type: object
     AuditedCandidateList:
+      title: AuditedCandidateList
       items:
         $ref: '#/components/schemas/AuditedCandidate'
       type: array
     AuditedCandidates:
+      title: AuditedCandidates
       oneOf:
       - $ref: '#/components/schemas/AuditedCandidateList'
       - $ref: '#/components/schemas/AuditedColumns'
       description: A list of objects, or an object of columns.
     AuditedColumns:
+      title: AuditedColumns
       additionalProperties: false
       description: A list as columns of equal length.
       properties:
@@ -2778,6 +2787,7 @@ components:
       - ids
       type: object
     AuditedResult:
+      title: AuditedResult
       properties:
         rank:
           type: integer
@@ -2819,6 +2829,7 @@ components:
       - original_score
       description: Without scores, `original_score` is null and `original_rank` is the place in the request.
     BatchBody:
+      title: BatchBody
       additionalProperties: false
       properties:
         defaults:
@@ -2835,11 +2846,13 @@ components:
       - requests
       type: object
     BatchEntry:
+      title: BatchEntry
       oneOf:
       - $ref: '#/components/schemas/RerankResponse'
       - $ref: '#/components/schemas/FailedEntry'
       description: An answer, or a problem, which has a `code`.
     BatchResponse:
+      title: BatchResponse
       properties:
         responses:
           items:
@@ -2850,6 +2863,7 @@ components:
       required:
       - responses
     Bound:
+      title: Bound
       if:
         type: number
         format: double
@@ -2858,6 +2872,7 @@ components:
         type: string
       description: A number, or an ISO date or instant. Without an offset it is in UTC.
     Candidate:
+      title: Candidate
       additionalProperties: false
       description: One item with the score that your model gave it.
       properties:
@@ -2889,6 +2904,7 @@ components:
       - score
       type: object
     CandidateColumns:
+      title: CandidateColumns
       additionalProperties: false
       description: The candidates as columns of equal length, which are quicker to parse than objects.
       properties:
@@ -2928,15 +2944,18 @@ components:
       - scores
       type: object
     CandidateList:
+      title: CandidateList
       items:
         $ref: '#/components/schemas/Candidate'
       type: array
     Candidates:
+      title: Candidates
       oneOf:
       - $ref: '#/components/schemas/CandidateList'
       - $ref: '#/components/schemas/CandidateColumns'
       description: A list of objects, or an object of columns.
     CollectionResponse:
+      title: CollectionResponse
       properties:
         name:
           type: string
@@ -3012,6 +3031,7 @@ components:
 
         `similar_names` lists groups that are apart only by case, surrounding space or Unicode form, often by mistake.'
     CollectionsResponse:
+      title: CollectionsResponse
       properties:
         collections:
           items:
@@ -3022,6 +3042,7 @@ components:
       required:
       - collections
     Constraint:
+      title: Constraint
       oneOf:
       - $ref: '#/components/schemas/MinimumExposure'
       - $ref: '#/components/schemas/RelativeExposure'
@@ -3043,6 +3064,7 @@ components:
       description: A rule that the list must meet. A group is named by a definition's name, `attribute=value` such as `brand=Aster`,
         or a label that items carry in `groups`.
     ConstraintReport:
+      title: ConstraintReport
       description: 'One group, RE pair or pin of a constraint. A `by` cap has one entry, for its fullest group.
 
 
@@ -3105,6 +3127,7 @@ components:
       - satisfied
       type: object
     Contract:
+      title: Contract
       additionalProperties: false
       description: A rule in the words of /rerank, and the period over whose lists it holds.
       properties:
@@ -3246,6 +3269,7 @@ components:
       - type
       type: object
     ContractResponse:
+      title: ContractResponse
       properties:
         type:
           type: string
@@ -3420,7 +3444,7 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: Why it may not do what was meant.
+          description: Set if some values have no account, as there are too many.
       additionalProperties: false
       type: object
       required:
@@ -3434,6 +3458,7 @@ components:
       - accounts
       description: The fields as they were stored, and some that a PUT ignores, so that an answer can be edited and sent back.
     ContractsResponse:
+      title: ContractsResponse
       properties:
         contracts:
           items:
@@ -3444,6 +3469,7 @@ components:
       required:
       - contracts
     Count:
+      title: Count
       additionalProperties: false
       description: Each group has from `min` to `max` items among the first `top`.
       properties:
@@ -3531,6 +3557,7 @@ components:
       - type
       type: object
     Deletion:
+      title: Deletion
       additionalProperties: false
       properties:
         ids:
@@ -3542,6 +3569,7 @@ components:
       - ids
       type: object
     Exclude:
+      title: Exclude
       additionalProperties: false
       description: No item of these groups, or with these ids, appears. Never relaxed.
       properties:
@@ -3604,6 +3632,7 @@ components:
       - type
       type: object
     ExposureResponse:
+      title: ExposureResponse
       properties:
         policy:
           type: string
@@ -3644,6 +3673,7 @@ components:
       - exposure
       - rows
     ExposureRow:
+      title: ExposureRow
       properties:
         start:
           type: string
@@ -3681,6 +3711,7 @@ components:
 
         to keep by name during an outage.'
     FailedEntry:
+      title: FailedEntry
       properties:
         policy:
           type: string
@@ -3730,6 +3761,7 @@ components:
       - detail
       description: The problem that the request would have met by itself. Over HTTP it has its `status`, `type` and `title`.
     FrontierBody:
+      title: FrontierBody
       additionalProperties: false
       description: One /rerank body, or a sample of them in `requests`, to which the other /rerank fields are defaults.
       properties:
@@ -3887,6 +3919,7 @@ components:
           description: A sample of /rerank bodies.
       type: object
     FrontierPoint:
+      title: FrontierPoint
       properties:
         alpha:
           type: number
@@ -3931,6 +3964,7 @@ components:
 
         `utility_kept` is 1 - (unconstrained_utility - utility) / |unconstrained_utility|.'
     FrontierResponse:
+      title: FrontierResponse
       properties:
         points:
           items:
@@ -3970,6 +4004,7 @@ components:
       - took_ms
       description: '`max_feasible_alpha` is the largest of the alphas at which every request had a valid list.'
     Geometric:
+      title: Geometric
       additionalProperties: false
       description: Each rank gets this fraction of the weight of the rank before.
       properties:
@@ -3983,6 +4018,7 @@ components:
       - geometric
       type: object
     GroupDefinition:
+      title: GroupDefinition
       type: object
       description: 'A group, in exactly one of these forms.
 
@@ -4095,6 +4131,7 @@ components:
       additionalProperties: false
       minProperties: 1
     GroupOutlook:
+      title: GroupOutlook
       properties:
         constraint:
           type: string
@@ -4135,6 +4172,7 @@ components:
 
         when the sketch finds too few at any depth.'
     GroupReport:
+      title: GroupReport
       description: '`share` is of the list''s total exposure; `share_before` is the same in the unconstrained list.'
       properties:
         candidates:
@@ -4165,6 +4203,7 @@ components:
       - share_before
       type: object
     ItemId:
+      title: ItemId
       if:
         type: string
       else:
@@ -4172,6 +4211,7 @@ components:
         format: int64
       description: A string or an integer. `7` and `"7"` are the same item, and an answer gives it as it was sent.
     Labels:
+      title: Labels
       if:
         type: string
       else:
@@ -4180,6 +4220,7 @@ components:
         type: array
       description: A label, or a list of labels.
     ListedPolicy:
+      title: ListedPolicy
       properties:
         name:
           type: string
@@ -4193,6 +4234,7 @@ components:
       - name
       - version
     MaximumExposure:
+      title: MaximumExposure
       additionalProperties: false
       description: Each group gets at most `alpha` of the total exposure.
       properties:
@@ -4263,6 +4305,7 @@ components:
       - alpha
       type: object
     MinimumExposure:
+      title: MinimumExposure
       additionalProperties: false
       description: Each group gets at least `alpha` of the total exposure.
       properties:
@@ -4333,6 +4376,7 @@ components:
       - alpha
       type: object
     NamedGroups:
+      title: NamedGroups
       if:
         items:
           maxLength: 1000
@@ -4346,6 +4390,7 @@ components:
         type: object
       description: A list of group names, or an object from names to definitions.
     NoListDetails:
+      title: NoListDetails
       description: '`conflict` names constraints that cannot hold together, and `closest` is what `"relax"` would answer.'
       properties:
         type:
@@ -4386,6 +4431,7 @@ components:
       - closest
       type: object
     NumberList:
+      title: NumberList
       items:
         maximum: 1.0e+100
         minimum: 0
@@ -4394,6 +4440,7 @@ components:
       minItems: 1
       type: array
     NumberRange:
+      title: NumberRange
       additionalProperties: false
       description: The numbers within every bound given.
       properties:
@@ -4423,6 +4470,7 @@ components:
           description: This or below.
       type: object
     PeriodReport:
+      title: PeriodReport
       properties:
         start:
           type: string
@@ -4436,6 +4484,7 @@ components:
       - start
       - end
     Pin:
+      title: Pin
       additionalProperties: false
       description: This candidate stands at this rank, counted from the first page.
       properties:
@@ -4481,6 +4530,7 @@ components:
       - rank
       type: object
     PoliciesResponse:
+      title: PoliciesResponse
       properties:
         policies:
           items:
@@ -4491,6 +4541,7 @@ components:
       required:
       - policies
     PolicyBody:
+      title: PolicyBody
       additionalProperties: false
       description: A policy as it is stored, with the fields that no request can send.
       properties:
@@ -4599,6 +4650,7 @@ components:
           description: What this version is for.
       type: object
     PolicyResponse:
+      title: PolicyResponse
       properties:
         k:
           anyOf:
@@ -4728,6 +4780,7 @@ components:
       - stored_at
       description: The fields as they were stored, and some that a PUT ignores, so that an answer can be edited and sent back.
     PositionBias:
+      title: PositionBias
       oneOf:
       - enum:
         - log
@@ -4739,6 +4792,7 @@ components:
       description: 'The weight of rank r. `log` is 1/log2(r+1), `reciprocal` 1/r and `uniform` 1. Or `{"geometric": q}` for
         q^(r-1), or a list of at least k weights.'
     PredictRequest:
+      title: PredictRequest
       additionalProperties: false
       properties:
         query:
@@ -4833,6 +4887,7 @@ components:
       - query
       type: object
     PredictResponse:
+      title: PredictResponse
       properties:
         predictor:
           type: string
@@ -4935,6 +4990,7 @@ components:
       - took_ms
       description: '`terms` is the analysed query, and `unknown_terms` are those that no document holds, from `unknown_words`.'
     ProblemDetails:
+      title: ProblemDetails
       description: '`code` is stable. `detail` names the field, the value and the limit.'
       properties:
         type:
@@ -4961,6 +5017,7 @@ components:
       - detail
       type: object
     ProgressResponse:
+      title: ProgressResponse
       properties:
         name:
           type: string
@@ -4999,6 +5056,7 @@ components:
       - unit
       - accounts
     Query:
+      title: Query
       if:
         type: string
       else:
@@ -5009,6 +5067,7 @@ components:
         type: object
       description: A text, or an object from terms to their weights.
     RelativeExposure:
+      title: RelativeExposure
       additionalProperties: false
       description: Each protected group gets at least `alpha` times the exposure of each non-protected group.
       properties:
@@ -5080,6 +5139,7 @@ components:
       - alpha
       type: object
     RerankBody:
+      title: RerankBody
       additionalProperties: false
       properties:
         k:
@@ -5204,6 +5264,7 @@ components:
       - candidates
       type: object
     RerankOptions:
+      title: RerankOptions
       additionalProperties: false
       description: Every /rerank field except the candidates.
       properties:
@@ -5324,6 +5385,7 @@ components:
           description: 'Add `before`, each item''s `groups` and `because`, and each rule''s `cost`. Default: `false`.'
       type: object
     RerankResponse:
+      title: RerankResponse
       description: No valid list beats `utility_bound`. `gap` is the part of the utility given up that might be avoidable.
       properties:
         policy:
@@ -5449,6 +5511,7 @@ components:
       - stopped_by
       type: object
     Result:
+      title: Result
       description: '`index` is the zero-based place in the request; `original_rank` is the place by score among all candidates.
 
 
@@ -5496,6 +5559,7 @@ components:
       - original_score
       type: object
     Scalar:
+      title: Scalar
       if:
         type: string
       else:
@@ -5505,6 +5569,7 @@ components:
         - type: boolean
       description: A string, number or boolean.
     Spacing:
+      title: Spacing
       additionalProperties: false
       description: No `window` consecutive ranks hold more than `max` items of one group.
       properties:
@@ -5581,6 +5646,7 @@ components:
       - window
       type: object
     StoredItem:
+      title: StoredItem
       additionalProperties: false
       description: An item of a collection.
       properties:
@@ -5612,6 +5678,7 @@ components:
       - id
       type: object
     Together:
+      title: Together
       properties:
         likely:
           type: boolean
@@ -5639,6 +5706,7 @@ components:
 
         rules that cannot hold together among the first k.'
     UploadBody:
+      title: UploadBody
       additionalProperties: false
       properties:
         groups:
@@ -5664,6 +5732,7 @@ components:
       - items
       type: object
     WantedGroup:
+      title: WantedGroup
       properties:
         group:
           type: string
@@ -5705,6 +5774,7 @@ components:
       - supply
       - priority
     WantedResponse:
+      title: WantedResponse
       properties:
         policy:
           type: string
@@ -5719,6 +5789,7 @@ components:
       - policy
       - wanted
     WriteResponse:
+      title: WriteResponse
       properties:
         name:
           type: string

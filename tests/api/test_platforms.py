@@ -61,3 +61,11 @@ def test_the_compiled_dependencies_have_wheels_for_each_python_and_platform_that
         wheels = [wheel["url"] for package in packages if package["name"] == name for wheel in package["wheels"]]
         for wanted in [(python, *platform) for python in pythons for platform in platforms]:
             assert any(all(part in wheel for part in wanted) for wheel in wheels), (name, wanted)
+
+
+def test_every_package_with_cached_kernels_sees_to_the_cache_first():
+    cached = [path for path in (ROOT / "app").rglob("*.py") if "cache=True" in path.read_text()]
+    assert cached
+    for path in cached:
+        openings = [folder / "__init__.py" for folder in path.parents if (folder / "__init__.py").exists()]
+        assert any("kernel_cache.make_writable()" in opening.read_text() for opening in openings), path

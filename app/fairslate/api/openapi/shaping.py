@@ -90,6 +90,7 @@ class _Shapes:
         return self._name(name, {"oneOf": named} | only(schema, "discriminator"))
 
     def _name(self, name: str, schema: Node) -> Node:
+        schema = {"title": name} | schema  # Swagger UI shows it for a union's members
         if name in TYPES:
             schema = schema | {"description": f"{TYPES[name]}\n\n{schema.get('description', '')}".strip()}
         if self._named.setdefault(name, schema) != schema:

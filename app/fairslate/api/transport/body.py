@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import time
 import zlib
 from collections.abc import AsyncIterator
 
@@ -16,7 +15,7 @@ from fairslate.domain.errors import BodyTooLargeError, InvalidRequestError, Slow
 INFLATE_BYTES = 1 << 16  # a piece that inflates in a fraction of a millisecond
 GZIP = zlib.MAX_WBITS | 16
 GZIP_START = b"\x1f"  # with which no JSON starts
-HAS_ARRIVED = "fairslate.body_has_arrived"  # a key in the ASGI scope
+TOO_SLOW = "fairslate.body_is_too_slow"  # a key in the ASGI scope, which the watch over connections sets
 
 
 class Body:
@@ -41,9 +40,11 @@ class Body:
         """The body, or None as soon as it proves longer than that."""
         if self._size is not None and self._size > most:
             return None
-        if self._size is not None and HAS_ARRIVED in self._request.scope:  # the usual case, which needs no timer
-            return _content_of(await self._request.receive())
-        self._rest = self._rest or self._pieces(self._received())
+        if self._rest is None:
+            first = await self._request.receive()
+            if self._size is not None and not first.get("more_body"):  # the usual case
+                return _content_of(first)
+            self._rest = self._pieces(first)
         self._intake = self._intake or Intake(self._settings)
         with self._intake:
             async for piece in self._rest:
@@ -56,13 +57,13 @@ class Body:
 
     async def pieces_of_file(self) -> AsyncIterator[bytes]:
         """A gzipped file needs no header, which a browser's file picker cannot add."""
-        received = self._received()
-        first = await anext(received, b"")
-        self._gzipped |= first.startswith(GZIP_START)
-        async for piece in self._pieces(_chained(first, received)):
+        first = await self._request.receive()
+        self._gzipped |= _content_of(first).startswith(GZIP_START)
+        async for piece in self._pieces(first):
             yield piece
 
-    async def _pieces(self, received: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    async def _pieces(self, first: Message) -> AsyncIterator[bytes]:
+        received = self._received(first)
         total = 0
         async for piece in _inflated(received) if self._gzipped else received:
             total += len(piece)
@@ -70,24 +71,17 @@ class Body:
                 raise self._too_large(f"at least {total} bytes" + (" once inflated" if self._gzipped else ""))
             yield piece
 
-    async def _received(self) -> AsyncIterator[bytes]:
-        """Waiting uses up the client's time, and each byte wins some back. It cannot save up for a longer pause."""
-        most, rate = self._settings.body_timeout_seconds, self._settings.min_body_rate
-        left, more = most, True
-        while more:
-            asked = time.monotonic()
-            try:
-                async with asyncio.timeout(left):
-                    message = await self._request.receive()
-            except TimeoutError:
+    async def _received(self, message: Message) -> AsyncIterator[bytes]:
+        yield _content_of(message)
+        while message["more_body"]:
+            if TOO_SLOW in self._request.scope:
                 raise SlowBodyError(
-                    f"the body paused, or lagged behind {rate:g} bytes a second (FAIRSLATE_MIN_BODY_RATE), "
-                    f"for {most:g} s (FAIRSLATE_BODY_TIMEOUT_SECONDS)"
-                ) from None
-            content, more = _content_of(message), message["more_body"]
-            left = min(most, max(0, left - (time.monotonic() - asked)) + len(content) / rate)
-            if content:
-                yield content
+                    f"the body paused, or lagged behind {self._settings.min_body_rate:g} bytes a second "
+                    f"(FAIRSLATE_MIN_BODY_RATE), for {self._settings.body_timeout_seconds:g} s "
+                    "(FAIRSLATE_BODY_TIMEOUT_SECONDS)"
+                )
+            message = await self._request.receive()
+            yield _content_of(message)
 
     def _too_large(self, size: str) -> BodyTooLargeError:
         hint = "; send one item a line as application/x-ndjson" if self._setting == "max_json_upload_bytes" else ""
@@ -101,12 +95,6 @@ def _content_of(message: Message) -> bytes:
         raise ClientDisconnect
     content: bytes = message["body"]
     return content
-
-
-async def _chained(first: bytes, rest: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    yield first
-    async for piece in rest:
-        yield piece
 
 
 async def _inflated(compressed: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

@@ -1,4 +1,4 @@
-"""Closing the connections of clients that stall. One round a second looks at them all, so no request needs a timer."""
+"""Giving up on clients that stall. A round looks at them all, so no request needs a timer."""
 
 import asyncio
 import math
@@ -7,15 +7,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from fairslate.api.settings import Settings, variable
-from fairslate.domain.errors import SlowBodyError
 
 if TYPE_CHECKING:
     from fairslate.api.transport.protocol import Protocol
 
-# What a connection waits for. In "work", `Body` sees to the client's pace, and when "idle", uvicorn's keep-alive timer.
-Phase = Literal["head", "work", "answer", "refused body", "idle"]
+# What a connection waits for. An "idle" one is left to uvicorn's keep-alive timer.
+Phase = Literal["head", "body", "work", "answer", "refused body", "idle"]
 
-ROUND_SECONDS = 1
+ROUND_SECONDS = 0.25
 SPARE_FILES = 200  # for the store, the index and the pools
 
 
@@ -24,7 +23,7 @@ class _Sighting:
     phase: Phase = "head"
     request: int = 0
     count: int = 0
-    rounds_behind: float = 0
+    seconds_behind: float = 0  # each byte wins some back, but none can be saved up
 
 
 class Connections:
@@ -53,23 +52,24 @@ class Connections:
         settings = self._settings
         phase, request, count = connection.progress()
         if (phase, request) == (seen.phase, seen.request):
-            earned = (count - seen.count) / settings.min_body_rate / ROUND_SECONDS
-            seen.rounds_behind = max(0, seen.rounds_behind + 1 - earned)
+            earned = (count - seen.count) / settings.min_body_rate
+            seen.seconds_behind = max(0, seen.seconds_behind + ROUND_SECONDS - earned)
         else:
-            seen.rounds_behind = 0
+            seen.seconds_behind = 0
         seen.phase, seen.request, seen.count = phase, request, count
-        late = seen.rounds_behind * ROUND_SECONDS
-        if phase == "head" and late > settings.head_timeout_seconds:
+        if phase == "head" and seen.seconds_behind > settings.head_timeout_seconds:
             limit = f"{settings.head_timeout_seconds:g} s ({variable('head_timeout_seconds')})"
-            connection.time_out(SlowBodyError(f"the request's line and headers did not come within {limit}"))
-        elif phase in ("answer", "refused body") and late > settings.body_timeout_seconds:
+            connection.give_up_on_head(f"the request's line and headers did not come within {limit}")
+        elif phase == "body" and seen.seconds_behind > settings.body_timeout_seconds:
+            connection.give_up_on_body()
+        elif phase in ("answer", "refused body") and seen.seconds_behind > settings.body_timeout_seconds:
             connection.transport.abort()
 
     def _make_room(self) -> None:
         """With no file left to open, the worker could answer nobody. The longest wait for a request ends early."""
         waiting = [connection for connection in self._seen if connection.progress()[0] != "work"]
         if waiting:
-            longest = max(waiting, key=lambda each: (self._seen[each].rounds_behind, each.cycle is None))
+            longest = max(waiting, key=lambda each: (self._seen[each].seconds_behind, each.cycle is None))
             self.discard(longest)
             longest.transport.abort()
 

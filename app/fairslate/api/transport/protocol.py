@@ -6,10 +6,10 @@ from typing import cast
 import httptools
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
-from fairslate.api.transport.body import HAS_ARRIVED
+from fairslate.api.transport.body import TOO_SLOW
 from fairslate.api.transport.connections import Connections, Phase
 from fairslate.api.transport.problems import refusal
-from fairslate.domain.errors import BadRequestError, FairslateError
+from fairslate.domain.errors import BadRequestError, FairslateError, SlowBodyError
 
 MAX_HEAD_BYTES = 64 * 1024
 
@@ -82,7 +82,6 @@ class Protocol(HttpToolsProtocol):
         if self._head_bytes is not None:  # the parser has stopped at an offer to upgrade
             return
         self._head_bytes = 0
-        self.scope[HAS_ARRIVED] = True  # type: ignore[literal-required]
         super().on_message_complete()
         if self.cycle.response_complete:  # it was refused early, and the rest of its body has stopped the idle timer
             self._unset_keepalive_if_required()
@@ -95,18 +94,22 @@ class Protocol(HttpToolsProtocol):
         if unsent := self.transport.get_write_buffer_size():
             return "answer", self._heads, -unsent
         if self.cycle and not self.cycle.response_complete:
-            return "work", self._heads, 0
+            is_awaited = self._head_bytes is None and not (self.flow.read_paused or self.cycle.waiting_for_100_continue)
+            return ("body" if is_awaited else "work"), self._heads, self._body_bytes
         if self._head_bytes is None:
             return "refused body", self._heads, self._body_bytes
         return "idle" if self.timeout_keep_alive_task else "head", self._heads, 0
 
-    def time_out(self, error: FairslateError) -> None:
-        if (
-            self.scope is None or HAS_ARRIVED in self.scope
-        ):  # A client that has sent nothing would take an answer for that to its next request.
-            self.transport.close()
+    def give_up_on_head(self, detail: str) -> None:
+        if self.scope is (self.cycle and self.cycle.scope):
+            self.transport.close()  # It has sent nothing, and would take an answer for that to its next request.
         else:
-            self._refuse(error)
+            self._refuse(SlowBodyError(detail))
+
+    def give_up_on_body(self) -> None:
+        """Wake the route that waits for it, so that the refusal is answered and counted like any other."""
+        self.scope[TOO_SLOW] = True  # type: ignore[literal-required]
+        self.cycle.message_event.set()
 
     def _refuse(self, error: FairslateError) -> None:
         if not self.transport.is_closing():
