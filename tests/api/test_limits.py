@@ -196,7 +196,9 @@ def test_every_operation_asks_for_the_right_key_and_none_is_logged(strict):
                 assert answer.is_success
                 continue
             assert_problem(answer, 401, "unauthorized")
-            writes = example["method"] != "get" and example["url"].startswith(("/collections", "/policies"))
+            writes = example["method"] != "get" and example["url"].startswith(
+                ("/collections", "/policies", "/contracts")
+            )
             as_reader = stranger.request(**{**example, "headers": {"x-api-key": "read-secret"}})
             assert (as_reader.status_code in (401, 403)) == writes
     last = strict.client.post("/rerank", json={"k": "body-secret"})
