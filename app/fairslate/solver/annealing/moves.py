@@ -28,9 +28,9 @@ class Move:
 
 @inlined
 def draw(move: Move, below: int) -> int:
-    """A random number from 0 up to `below`, which is at most 2^31, from Knuth's linear congruential generator."""
-    move.seed = (move.seed * 6364136223846793005 + 1442695040888963407) & 0x7FFF_FFFF_FFFF_FFFF
-    return int((move.seed >> 32) * below >> 31)
+    """A random number below 2^31 at most, from Knuth's linear congruential generator."""
+    move.seed = move.seed * 6364136223846793005 + 1442695040888963407
+    return int((move.seed >> 33 & 0x7FFFFFFF) * below >> 31)
 
 
 @inlined
