@@ -139,6 +139,8 @@ class Book:
         if term.signed.contract.max is not None and watch.room is None:
             watch.room = self.room
             self._capped.append(watch)
+        if term.signed.contract.max is not None and term.period.start <= now:
+            watch.caps_since = max(watch.caps_since, term.period.start)
         # Who is inside a group may change before the start.
         if (division := term.division) and (term.period.start <= now or not division.inside):
             watch.take_all(division)

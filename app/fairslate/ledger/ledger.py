@@ -22,7 +22,7 @@ from fairslate.ledger.posting import Posting
 from fairslate.ledger.watch import Watch
 
 _SETTLING_SECONDS = 1.6  # after a period's end, by when every worker has written its last totals
-_SAMPLES_A_REQUEST = 100
+_LESSONS_A_BATCH = 100
 
 
 class _Allowance:
@@ -61,8 +61,8 @@ class LiveLedger:
     def watch(self, policy: str | None) -> Watch | None:
         return self.book().watches.get(policy or "")
 
-    def note(self, posting: Posting) -> None:
-        """A list counts only when it is committed."""
+    def note(self, posting: Posting) -> Posting:
+        return posting
 
     def copy(self) -> bytes:
         """The watches as they stand, for `Copy`."""
@@ -80,8 +80,7 @@ class LiveLedger:
                 if posting.lesson and self._learning.remains():
                     with self._learning.spending():
                         self.pacer.learn(posting)
-            if watch := book.watches.get(postings[-1].policy):
-                watch.samples_wanted = _SAMPLES_A_REQUEST * self._learning.remains()
+            if book.size:
                 self.reprice(now)
 
     def reprice(self, now: float) -> None:
@@ -153,12 +152,13 @@ class Copy:
 
     def __init__(self, pickled: bytes) -> None:
         self._watches: dict[str, Watch] = pickle.loads(pickled)
-        for watch in self._watches.values():
-            watch.samples_wanted = _SAMPLES_A_REQUEST
+        self._lessons = _LESSONS_A_BATCH
 
     def watch(self, policy: str | None) -> Watch | None:
         return self._watches.get(policy or "")
 
-    def note(self, posting: Posting) -> None:
+    def note(self, posting: Posting) -> Posting:
         if watch := self._watches.get(posting.policy):
-            watch.take_room(posting.keys)
+            watch.take_room(posting.impressions_in(watch)[0])
+        self._lessons -= 1
+        return posting.detached(with_lesson=self._lessons >= 0)

@@ -10,7 +10,7 @@ import numpy as np
 from fairslate.domain.columns import Cell, Column, Mask, Positions
 from fairslate.domain.errors import InvalidRequestError
 from fairslate.domain.groups import Groups
-from fairslate.domain.items import ID, ItemId
+from fairslate.domain.items import ID, NO_ROW, ItemId
 from fairslate.domain.values import without_spare_zeros
 from fairslate.ledger.arrays import NONE, Floats, Numbers
 
@@ -24,7 +24,9 @@ class Page(Protocol):
     ids: Sequence[ItemId]
     scores: Floats
     weights: Floats
+    weight_list: list[float]
     groups: Groups
+    unknown_ids: list[ItemId]
 
     @property
     def eligible(self) -> Mask | None: ...
@@ -32,8 +34,8 @@ class Page(Protocol):
     @property
     def objective(self) -> Floats: ...
 
-    def coded(self, attribute: str | None) -> tuple[Column, Positions] | None:
-        """A column of the attribute (None: the labels), and each candidate's code in it."""
+    def source_of(self, attribute: str | None) -> tuple[Column | None, Positions | None]:
+        """The column of an attribute (None: the labels), and the candidates' rows in it if it is a collection's."""
 
 
 class Division(NamedTuple):
@@ -59,6 +61,9 @@ class Members(NamedTuple):
     subjects: Numbers
 
 
+NOBODY = Members(np.zeros(0, np.int64), np.zeros(0, np.int64))
+
+
 class Newcomer(NamedTuple):
     """A candidate with a value that is due an account in some contract and has none there."""
 
@@ -66,6 +71,15 @@ class Newcomer(NamedTuple):
     division: Division
     value: str
     is_member: bool  # of a subject already, for another contract
+
+
+class _CodeMap(NamedTuple):
+    """The subject of each of a column's cells."""
+
+    column: Column
+    subjects: Numbers
+    is_empty: bool
+    is_plain: bool  # no cell needs a closer look
 
 
 class Finder:
@@ -76,54 +90,59 @@ class Finder:
         self.takes_all = False
         self.subjects: dict[Cell, int] = {(): NONE}
         self.welcomed: dict[Cell, int] = {(): NONE}  # those that have all the accounts that they are due
-        self._stored: tuple[Column, Numbers] | None = None
+        self._stored: _CodeMap | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_stored": None}
 
     def find(self, page: Page, newcomers: list[Newcomer]) -> Members | None:
         attribute, inside = self.division
+        column, rows = page.source_of(attribute)
+        if column is None and attribute != ID:
+            return None
         among = members_of(page.groups, inside).nonzero()[0] if inside else None
-        if (coded := page.coded(attribute)) is not None:
-            column, codes = coded[0], coded[1] if among is None else coded[1][among]
-        elif attribute == ID:
-            column = Column.of(
-                [str(page.ids[at]) for at in (range(len(page.ids)) if among is None else among.tolist())]
-            )
-            codes = column.codes
-        else:
+        if column is None:
+            ids = page.ids if among is None else map(page.ids.__getitem__, among.tolist())
+            column, rows = Column.of(list(map(str, ids))), None
+        if (known := self._code_map(column, is_stored=rows is not None)).is_empty:
             return None
-        if len(self.subjects) == 1 and not self.takes_all:
-            return None
-        by_code = self._by_code(column, is_stored=codes is not column.codes)
+        codes, by_code = column.codes if rows is None else column.codes.take(rows), known.subjects
+        if rows is not None and page.unknown_ids:
+            codes = codes * (rows != NO_ROW)
+        if among is not None and len(codes) > len(among):
+            codes = codes.take(among)
         subjects = by_code.take(codes)
         places = subjects.nonzero()[0]
         if not len(places):
             return None
         subjects = subjects.take(places)
-        if subjects.min() == _LOOK_CLOSER:
+        if not known.is_plain and subjects.min() == _LOOK_CLOSER:
             cells = [(at, codes[at]) for at in places[subjects == _LOOK_CLOSER].tolist()]
             pairs = self._look_closer(cells, column, by_code, among, newcomers)
             plain = subjects != _LOOK_CLOSER
             places, subjects = np.concatenate(([places[plain], subjects[plain]], pairs.T), axis=1)
         return Members(places if among is None else among[places], subjects)
 
-    def _by_code(self, column: Column, is_stored: bool) -> Numbers:
-        """The subject of each cell. A collection's column comes again and again, so its answer is kept."""
-        if (stored := self._stored) and stored[0] is column:
-            return stored[1]
+    def _code_map(self, column: Column, is_stored: bool) -> _CodeMap:
+        """A collection's column comes again and again, so its map is kept."""
+        if (stored := self._stored) and stored.column is column:
+            return stored
         cells = column.cells
+        if len(cells) == 1:
+            return _CodeMap(column, NOBODY.subjects, is_empty=True, is_plain=True)
         known, unknown = (self.welcomed, _LOOK_CLOSER) if self.takes_all else (self.subjects, NONE)
         by_code = np.fromiter(map(known.get, cells, repeat(unknown)), np.int64, len(cells))
         if not self.takes_all and max(map(len, cells)) > 1:
-            by_code[[code for code, cell in enumerate(cells) if len(cell) > 1]] = _LOOK_CLOSER
+            several = [code for code, cell in enumerate(cells) if len(cell) > 1]
+            by_code[[code for code in several if not known.keys().isdisjoint(zip(cells[code]))]] = _LOOK_CLOSER
         if not self.takes_all and "." in "".join(chain.from_iterable(cells)):
             for number, forms in column.with_spare_zeros().items():  # `stock=0` also finds `0.00`
                 for form in forms if (number,) in self.subjects else ():
                     by_code[column.holders[form]] = _LOOK_CLOSER
+        found = _CodeMap(column, by_code, is_empty=not by_code.any(), is_plain=by_code.min() != _LOOK_CLOSER)
         if is_stored:
-            self._stored = column, by_code
-        return by_code
+            self._stored = found
+        return found
 
     def _look_closer(
         self,

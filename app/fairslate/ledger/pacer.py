@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fairslate.domain.errors import OverloadedError
+from fairslate.ledger.arrays import Floats, Numbers
 from fairslate.ledger.book import Book, Signed
 from fairslate.ledger.kernels.counting import add_up_boosts, count
 from fairslate.ledger.kernels.learning import learn
 from fairslate.ledger.kernels.pricing import price
-from fairslate.ledger.members import Key
 from fairslate.ledger.posting import Posting
 from fairslate.ledger.traffic import Traffic
 
@@ -20,6 +20,7 @@ _EARLY = np.array([[0.0], [0.007], [0.04]])  # of the period: its end, what is a
 _EARLY_SECONDS = np.array([[0.0], [0.7], [1.5]])  # at the least, as other workers' totals come late
 _OVERBOOKED = 0.8  # of a list
 _CONTEST_SECONDS = 1.0
+_MOST_UNSETTLED = 2000  # lists
 
 
 class CapReachedError(OverloadedError):
@@ -34,8 +35,8 @@ class _Unsettled:
     length: int = 0
     exposure: float = 0.0
     samples: int = 0
-    keys: list[Key] = field(default_factory=list)
-    weights: list[float] = field(default_factory=list)
+    subjects: list[Numbers] = field(default_factory=list)  # of the impressions
+    weights: list[Floats] = field(default_factory=list)
 
 
 class BookPacer:
@@ -64,34 +65,45 @@ class BookPacer:
 
     def enter(self, postings: Sequence[Posting], now: float) -> None:
         """Count all of these lists, or none if they would pass a cap."""
-        book, overfull, size = self.book, [], self.book.size
+        book, size, is_stale = self.book, self.book.size, False
+        overfull, counted = [], []
         for posting in postings:
-            for division, value in posting.newcomers:
-                book.welcome(posting.policy, division, value)
             if watch := book.watches.get(posting.policy):
-                overfull += watch.take_room(posting.keys)
-        if overfull:
+                for new in posting.newcomers:
+                    book.welcome(posting.policy, new.division, new.value)
+                subjects, weights = posting.impressions_in(watch)
+                counted.append((posting, subjects, weights))
+                overfull += watch.take_room(subjects)
+                is_stale |= posting.caps_since != watch.caps_since and len(posting.listed) > 0
+        if overfull or is_stale:
             # Closing the account for a moment lets a long batch through, where short requests would always beat it.
             self._contested |= {account: now + _CONTEST_SECONDS for account in overfull if account < size}
             self.settle(now)
             raise CapReachedError("a contract's cap on impressions was reached while this request was at work")
-        for posting in postings:
-            if posting.policy in book.watches:
-                unsettled = self._unsettled[posting.policy]
-                unsettled.lists += 1
-                unsettled.length += len(posting.weights)
-                unsettled.exposure += math.fsum(posting.weights)
-                unsettled.keys += posting.keys
-                unsettled.weights += posting.key_weights
+        for posting, subjects, weights in counted:
+            unsettled = self._unsettled[posting.policy]
+            unsettled.lists += 1
+            unsettled.length += len(posting.listed)
+            unsettled.exposure += posting.exposure
+            unsettled.subjects.append(subjects)
+            unsettled.weights.append(weights)
+        if counted and unsettled.lists >= _MOST_UNSETTLED:
+            self.settle(now)
 
     def learn(self, posting: Posting) -> None:
-        """From the lesson of a list that has been entered."""
-        book, lesson = self.book, posting.lesson
-        if lesson is None or (watch := book.watches.get(posting.policy)) is None:
+        """From a list that has been entered."""
+        book = self.book
+        if posting.lesson is None or (watch := book.watches.get(posting.policy)) is None:
             return
-        subjects, weights = watch.subjects_of(lesson.keys), np.array(posting.weights)
+        (scores, boosted, eligible), (places, subjects) = posting.lesson, posting.members_in(watch)
+        if eligible is not None:
+            boosted, places, subjects = (
+                np.where(eligible, boosted, -np.inf),
+                places[eligible[places]],
+                subjects[eligible[places]],
+            )
         accounts = book.term_records, book.accounts, watch.first_links, watch.links, book.histograms
-        learn(*accounts, lesson.boosted, lesson.span, lesson.places, subjects, lesson.listed, weights)
+        learn(*accounts, scores, boosted, places, subjects, posting.listed, posting.weights)
         self._unsettled[posting.policy].samples += 1
 
     def settle(self, now: float) -> None:
@@ -99,9 +111,9 @@ class BookPacer:
         book, terms = self.book, self.book.term_records
         for policy, new in self._unsettled.items():
             watch, own = book.watches[policy], book.terms_of[policy]
-            count(
-                terms, book.accounts, watch.first_links, watch.links, watch.subjects_of(new.keys), np.array(new.weights)
-            )
+            if new.lists:
+                impressions = np.concatenate(new.subjects), np.concatenate(new.weights)
+                count(terms, book.accounts, watch.first_links, watch.links, *impressions)
             terms["new_lists"][own] += new.lists
             terms["new_samples"][own] += new.samples
             if new.exposure:

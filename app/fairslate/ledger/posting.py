@@ -1,73 +1,102 @@
-"""What one list leaves for the ledger, in a form that can pass between processes."""
+"""What one list leaves for the ledger."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fairslate.domain.columns import Cell
+from fairslate.domain.columns import Cell, Column, Mask, Positions
 from fairslate.domain.items import ID
 from fairslate.ledger.arrays import Floats, Numbers
-from fairslate.ledger.members import Division, Key, Page
-from fairslate.ledger.watch import Steering
+from fairslate.ledger.kernels.counting import listed_members
+from fairslate.ledger.members import NOBODY, Members, Newcomer, Page
+from fairslate.ledger.watch import Steering, Watch
+
+_NO_KEYS = np.zeros(1, object)
+
+
+class StoredCells(NamedTuple):
+    """A list's rows in a collection's column. Their values are looked up later, for many lists at once."""
+
+    column: Column
+    rows: Positions
 
 
 class Lesson(NamedTuple):
-    """A list as `learn` takes it."""
+    """What the pacer needs, beside the members, to learn from a list."""
 
+    scores: Floats
     boosted: Floats
-    span: float
-    places: Numbers
-    keys: list[Key]
-    listed: Numbers
+    eligible: Mask | None
 
 
 class Posting(NamedTuple):
-    """What one list adds to the ledger. Its weights are scaled so that the heaviest is 1."""
+    """`listed` are the list's candidates, in order, and `weights` theirs, scaled so that the heaviest is 1."""
 
     policy: str
     version: int
-    weights: list[float]
-    reported: dict[str, list[Cell]]  # for each attribute in `report_by`, the values at each rank
-    keys: Sequence[Key] = ()  # a subject for each of its impressions, whose weight is in `key_weights`
-    key_weights: Sequence[float] = ()
-    newcomers: Sequence[tuple[Division, str]] = ()
+    listed: Numbers
+    weights: Floats
+    exposure: float
+    reported: dict[str, list[Cell] | StoredCells]  # for each attribute in `report_by`, the values at each rank
+    members: Members = NOBODY
+    keys: NDArray[Any] = _NO_KEYS  # of the members' subjects, by their numbers
+    newcomers: Sequence[Newcomer] = ()
     lesson: Lesson | None = None
+    caps_since: float = 0.0  # as in its watch
+
+    def members_in(self, watch: Watch) -> Members:
+        """By the numbers of this watch, which may be newer than the list's own, and with the newcomers."""
+        if self.keys is watch.keys and not self.newcomers:
+            return self.members
+        new = [each for each in self.newcomers if not each.is_member]
+        keys = self.keys.take(self.members.subjects).tolist() + [each.division.key(each.value) for each in new]
+        places = np.concatenate((self.members.places, np.array([each.place for each in new], np.int64)))
+        return Members(places, watch.subjects_of(keys))
+
+    def impressions_in(self, watch: Watch) -> tuple[Numbers, Floats]:
+        """The subject and the weight of each impression of a member."""
+        if not len(self.listed):
+            return NOBODY.subjects, self.weights
+        return listed_members(*self.members_in(watch), self.listed, self.weights)
+
+    def detached(self, with_lesson: bool) -> "Posting":
+        """Without the tables that it points into, so that it is small enough to pass to another process."""
+        places, subjects = self.members
+        if not with_lesson:
+            is_listed = np.isin(places, self.listed)
+            places, subjects = places[is_listed], subjects[is_listed]
+        return self._replace(
+            reported={name: cells_of(cells) for name, cells in self.reported.items()},
+            members=Members(places, np.arange(len(places))),
+            keys=self.keys.take(subjects),
+            lesson=self.lesson if with_lesson else None,
+        )
+
+
+def cells_of(reported: list[Cell] | StoredCells) -> list[Cell]:
+    if isinstance(reported, list):
+        return reported
+    column, rows = reported
+    return list(map(column.cells.__getitem__, (column.codes.take(rows) * (rows >= 0)).tolist()))
 
 
 def posting_for(
     page: Page, listed: Numbers, policy: tuple[str, int], report_by: Sequence[str], steering: Steering | None
 ) -> Posting:
-    """`listed` are the list's candidates, in order."""
-    weights = page.weights[: len(listed)]
-    weights = weights / (weights.max(initial=0.0) or 1.0)
-    reported = {attribute: _cells(page, attribute, listed) for attribute in report_by}
+    own = page.weight_list[: len(listed)]
+    heaviest = max(own, default=0.0) or 1.0
+    weights = page.weights if heaviest == 1 and len(listed) == len(page.weights) else np.array(own) / heaviest
+    head = *policy, listed, weights, sum(own) / heaviest, {name: _reported(page, name, listed) for name in report_by}
     if steering is None or not len(listed):
-        return Posting(*policy, weights.tolist(), reported)
-    watch, (places, subjects) = steering.watch, steering.members
-    weight_of = np.full(len(page.ids), -1.0)
-    weight_of[listed] = weights
-    shown = (weight_of.take(places) >= 0).nonzero()[0]
-    keys, key_weights = watch.keys.take(subjects.take(shown)).tolist(), weight_of.take(places.take(shown)).tolist()
-    for place, division, value, is_member in steering.newcomers:
-        if weight_of[place] >= 0 and not is_member:
-            keys.append(division.key(value))
-            key_weights.append(float(weight_of[place]))
-    lesson = None
-    if watch.samples_wanted > 0:
-        watch.samples_wanted -= 1
-        boosted = page.objective
-        if page.eligible is not None:
-            places, subjects = places[page.eligible[places]], subjects[page.eligible[places]]
-            boosted = np.where(page.eligible, boosted, -np.inf)
-        top = float(page.scores.max())
-        span = top - float(page.scores.min()) or abs(top) or 1.0
-        lesson = Lesson(boosted, span, places, watch.keys.take(subjects).tolist(), listed)
-    newcomers = list({(new.division, new.value): None for new in steering.newcomers})
-    return Posting(*policy, weights.tolist(), reported, keys, key_weights, newcomers, lesson)
+        return Posting(*head)
+    lesson = Lesson(page.scores, page.objective, page.eligible)
+    return Posting(*head, steering.members, steering.watch.keys, steering.newcomers, lesson, steering.watch.caps_since)
 
 
-def _cells(page: Page, attribute: str, listed: Numbers) -> list[Cell]:
-    if (coded := page.coded(attribute)) is None:
+def _reported(page: Page, attribute: str, listed: Numbers) -> list[Cell] | StoredCells:
+    column, rows = page.source_of(attribute)
+    if column is None:
         return [(str(page.ids[at]),) for at in listed.tolist()] if attribute == ID else []
-    return list(map(coded[0].cells.__getitem__, coded[1].take(listed).tolist()))
+    return column.cells_at(listed) if rows is None else StoredCells(column, rows.take(listed))

@@ -36,11 +36,9 @@ class Replay:
         self.pacer.advance(now)
 
     def watch(self, policy: str | None) -> Watch | None:
-        if watch := self.pacer.book.watches.get(POLICY):
-            watch.samples_wanted = 1
-        return watch
+        return self.pacer.book.watches.get(POLICY)
 
-    def note(self, posting: Posting) -> None:
+    def note(self, posting: Posting) -> Posting:
         """Raises `CapReachedError` if the list must be planned again."""
         posting = posting._replace(policy=POLICY)
         self.pacer.enter([posting], self.now)
@@ -49,6 +47,7 @@ class Replay:
         if self._unpriced * _ACCOUNTS_A_LIST >= self.pacer.book.size:
             self.pacer.reprice(self.now)
             self._unpriced = 0
+        return posting
 
     def statements(self) -> list[Statement]:
         """Of each period in which a list fell, and the nearest one of a contract that had none, by contract."""

@@ -2,28 +2,27 @@
 
 from collections.abc import Sequence
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fairslate.domain.items import ID
 from fairslate.domain.values import without_spare_zeros
 from fairslate.ledger.arrays import LINK, NONE, Floats, Numbers, with_room_for
-from fairslate.ledger.kernels.counting import rooms_of, take_room
-from fairslate.ledger.members import Division, Finder, Key, Members, Newcomer, Page, members_of
+from fairslate.ledger.kernels.counting import apply_boosts, rooms_of, take_room
+from fairslate.ledger.members import NOBODY, Division, Finder, Key, Members, Newcomer, Page, members_of
 
 _LABELS = Division(None)
-_NOBODY = Members(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
 class Steering(NamedTuple):
-    """`boosts` are by group name, and `added` may have their sum for each candidate. `full` groups are left out."""
+    """`boosts` are by group name, and `boosted` may have the scores with them. `full` groups are left out."""
 
     watch: "Watch"
     members: Members
     newcomers: list[Newcomer]
     boosts: dict[str, float]
-    added: Floats | None
+    boosted: Floats | None
     full: list[str]
 
 
@@ -37,7 +36,7 @@ class Watch:
         self.first_links = np.zeros(1, np.int64)
         self.links = np.zeros(1, LINK)
         self.room: Floats | None = None  # if there are caps on impressions, how many more each account may have
-        self.samples_wanted = 1
+        self.caps_since = 0.0  # when the latest of those began
         self._link_count = 1
         self._finders: dict[Division, Finder] = {}
         self._odd_names: list[str] = []
@@ -58,32 +57,27 @@ class Watch:
     def subjects_of(self, keys: Sequence[Key]) -> Numbers:
         return np.fromiter(map(self.numbers.get, keys, repeat(NONE)), np.int64, len(keys))
 
-    def take_room(self, keys: Sequence[Key]) -> list[int]:
-        """Count these impressions against the caps. Returns the accounts whose caps they pass."""
-        if self.room is None or not keys:
-            return []
-        overfull: list[int] = take_room(self.first_links, self.links, self.room, self.subjects_of(keys)).tolist()
-        return overfull
+    def take_room(self, listed: Numbers) -> list[int]:
+        """Count an impression of each of these subjects against the caps. Returns the accounts that they overfill."""
+        return [] if self.room is None else list(take_room(self.first_links, self.links, self.room, listed))
 
     def steer(self, page: Page) -> Steering:
         newcomers: list[Newcomer] = []
         members, named = self._members(page, newcomers)
-        places, subjects = members
-        values, full = self.boosts.take(subjects), []
-        if self.room is not None and len(places):
-            full = self._full(page, members, values, named)
-        steered = values.nonzero()[0]
-        if not len(steered):
-            return Steering(self, members, newcomers, {}, None, full)
-        whole = steered if named == len(places) else steered[steered < named]
-        boosts = dict(zip(self.keys.take(subjects.take(whole)).tolist(), values.take(whole).tolist(), strict=True))
-        for pair in steered[len(whole) :].tolist():  # a part of a group has no name, so its items are named
-            name = f"{ID}={page.ids[places[pair]]}"
-            boosts[name] = boosts.get(name, 0.0) + float(values[pair])
+        if not len(members.places):
+            return Steering(self, members, newcomers, {}, None, [])
+        full = [] if self.room is None else self._full(page, members, named)
+        boosted, steered, values = apply_boosts(*members, self.boosts, page.scores)
+        boosts = dict(zip(self.keys.take(steered).tolist(), values.tolist(), strict=True))
+        if named < len(members.places):  # a part of a group has no name, so its items are named
+            parts = {key: boosts.pop(key) for key in list(boosts) if not isinstance(key, str)}
+            for place, key in zip(members.places[named:].tolist(), self.keys[members.subjects[named:]], strict=True):
+                if key in parts:
+                    name = f"{ID}={page.ids[place]}"
+                    boosts[name] = boosts.get(name, 0.0) + parts[key]
         # A penalty on a defined group may reach more than its members, which the plan must work out from the names.
         is_plain = not page.groups.definitions or all(boosts.get(name, 0) >= 0 for name in page.groups.definitions)
-        added: Any = np.bincount(places, values, len(page.ids)) if is_plain else None
-        return Steering(self, members, newcomers, boosts, added, full)
+        return Steering(self, members, newcomers, boosts, boosted if is_plain else None, full)
 
     def _members(self, page: Page, newcomers: list[Newcomer]) -> tuple[Members, int]:
         """With the number of pairs, which come first, whose subjects are whole groups."""
@@ -93,8 +87,8 @@ class Watch:
         for division, finder in list(self._finders.items()):
             if (found := finder.find(page, newcomers)) is None:
                 continue
-            if division == _LABELS:  # a label such as "a=b" yields to the attribute `a`
-                by_mask += [name for name in self.keys.take(np.unique(found.subjects)).tolist() if "=" in name]
+            if division == _LABELS and len(self._finders) > 1:  # a label such as "a=b" yields to the attribute `a`
+                by_mask += [name for name in set(self.keys.take(found.subjects).tolist()) if "=" in name]
             (parts if division.inside else whole).append(found)
         if by_mask:
             masked = {name: self.numbers[name] for name in by_mask}
@@ -103,15 +97,18 @@ class Watch:
             for name, subject in masked.items():
                 places = members_of(page.groups, [name]).nonzero()[0]
                 whole.append(Members(places, np.full(len(places), subject)))
-        every = whole + parts or [_NOBODY]
-        joined = every[0] if len(every) == 1 else Members(*map(np.concatenate, zip(*every, strict=True)))
+        if len(whole) == 1 and not parts:
+            return whole[0], len(whole[0].places)
+        joined = Members(*map(np.concatenate, zip(NOBODY, *whole, *parts, strict=True)))
         return joined, sum(len(found.places) for found in whole)
 
-    def _full(self, page: Page, members: Members, values: Floats, named: int) -> list[str]:
-        """The groups with no room left, and the worst items of those with room for only some. Clears their boosts."""
+    def _full(self, page: Page, members: Members, named: int) -> list[str]:
+        """The groups with no room left, and the worst items of those with room for only some."""
         assert self.room is not None
         rooms = rooms_of(self.first_links, self.links, self.room, members.subjects)
         tight = (rooms < page.k).nonzero()[0]
+        if not len(tight):
+            return []
         if page.eligible is not None:
             tight = tight[page.eligible[members.places[tight]]]
         full: dict[str, None] = {}
@@ -123,7 +120,6 @@ class Watch:
                 full[self.keys[subject]] = None
             elif taken[subject] > rooms[pair]:
                 full[f"{ID}={page.ids[members.places[pair]]}"] = None
-        values[rooms <= 0] = 0.0
         return list(full)
 
     def _finder(self, division: Division) -> Finder:

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 class Pacing(Protocol):
     def watch(self, policy: str | None) -> Watch | None: ...
 
-    def note(self, posting: Posting) -> None:
-        """Of a list that has been made, before the next one is."""
+    def note(self, posting: Posting) -> Posting:
+        """Take note of a list that has been made, before the next one is. Returns what to commit."""
 
 
 def steered(plan: Plan, asked: RerankOptions, pacing: Pacing | None) -> tuple[Plan, Steering | None, dict[str, float]]:
@@ -29,7 +29,7 @@ def steered(plan: Plan, asked: RerankOptions, pacing: Pacing | None) -> tuple[Pl
     steering = watch.steer(plan) if watch else None
     if not plan.boosts and not (steering and steering.full):
         if steering and steering.boosts:
-            return plan.with_boosts(steering.boosts, steering.added), steering, steering.boosts
+            return plan.with_boosts(steering.boosts, steering.boosted), steering, steering.boosts
         return plan, steering, {}
     boosts = dict(plan.boosts)
     if steering:

@@ -43,7 +43,6 @@ class Plan:
         self._carried = candidates.table()
         table, rows = self._joined(self._carried)
         self._rows = rows
-        self._coded: dict[str | None, tuple[Column, Positions] | None] = {}
         self.unknown_ids = [] if rows is None else [self.ids[at] for at in (rows == NO_ROW).nonzero()[0].tolist()]
         stored, definitions = (None, None) if collection is None else (collection.table, collection.groups)
         scored = Scored(self.scores) if self.is_scored else None
@@ -58,33 +57,21 @@ class Plan:
         other._objective = self._objective if boosts is None else None
         return other
 
-    def with_boosts(self, boosts: Boosts, added: Floats | None) -> "Plan":
-        """`added`, if it is known, is what the boosts add to each score."""
-        other = copy(self)
-        other.boosts, other._objective = boosts, None if added is None else self.scores + added
+    def with_boosts(self, boosts: Boosts, objective: Floats | None) -> "Plan":
+        """`objective`, if it is known, has the scores with these boosts."""
+        other = Plan.__new__(Plan)  # `copy` takes several times as long, and this is for every paced list
+        other.__dict__ = {**vars(self), "boosts": boosts, "_objective": objective}
         return other
 
-    def coded(self, attribute: str | None) -> tuple[Column, Positions] | None:
-        """A column of the attribute (None: the labels), and each candidate's code in it.
+    def source_of(self, attribute: str | None) -> tuple[Column | None, Positions | None]:
+        """The column of an attribute (None: the labels), and the candidates' rows in it if it is the collection's.
 
-        It is the collection's own where the candidates carry nothing, which spares making one for them.
+        It is, where the candidates carry nothing themselves, which spares making a column for them.
         """
-        if attribute not in self._coded:
-            is_carried = (
-                self._carried.labels.codes.any() if attribute is None else attribute in self._carried.attributes
-            )
-            table = (
-                self.groups.table
-                if is_carried or not (self.collection and self.collection.size)
-                else self.collection.table
-            )
-            column = table.labels if attribute is None else table.attributes.get(attribute)
-            if column is None or self._rows is None or table is self.groups.table:
-                self._coded[attribute] = None if column is None else (column, column.codes)
-            else:
-                codes = column.codes.take(self._rows)
-                self._coded[attribute] = column, codes * (self._rows != NO_ROW) if self.unknown_ids else codes
-        return self._coded[attribute]
+        carried = self._carried.labels if attribute is None else self._carried.attributes.get(attribute)
+        is_own = self.collection is None or not self.collection.size or (carried is not None and len(carried.cells) > 1)
+        table = self.groups.table if is_own or self.collection is None else self.collection.table
+        return table.labels if attribute is None else table.attributes.get(attribute), None if is_own else self._rows
 
     def _take(self, rules: list[Constraint], boosts: Boosts) -> None:
         self.rules, self.boosts = rules, boosts

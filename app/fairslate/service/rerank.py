@@ -37,7 +37,6 @@ def rerank(request: RerankRequest, runtime: Runtime, collection: "Collection | N
     if steering:
         checked.response["boosts"] = boosts
     if runtime.pacing and (posting := posting_of(plan, steering, checked.response)):
-        runtime.pacing.note(posting)
-        runtime.postings.append(posting)
+        runtime.postings.append(runtime.pacing.note(posting))
     runtime.served.append(served(plan, *checked))
     return checked.response

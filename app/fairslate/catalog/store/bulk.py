@@ -30,6 +30,15 @@ def stored_key(text: str) -> tuple[str, str | None]:
     )
 
 
+def stored_keys(texts: list[str]) -> tuple[Sequence[str], Sequence[str | None]]:
+    """The same for many, which is quick where all are plain."""
+    joined = "".join(texts)
+    if stored_text(joined) == joined and '"' not in joined and max(map(len, texts), default=0) <= _LONGEST_KEY:
+        return texts, [None] * len(texts)
+    keys, long_names = zip(*map(stored_key, texts), strict=True)
+    return keys, long_names
+
+
 def text_of_key(key: str, long_name: str | None = None) -> str:
     stored = long_name or key
     text: str = json.loads(stored) if stored[:1] == '"' else stored

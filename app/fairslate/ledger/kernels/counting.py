@@ -70,3 +70,30 @@ def take_room(first_links: Numbers, links: Records, room: Floats, listed: Number
                 overfull.append(account)
             number = links[number].next
     return np.array(overfull, np.int64)
+
+
+@njit(cache=True)
+def listed_members(places: Numbers, subjects: Numbers, listed: Numbers, weights: Floats) -> tuple[Numbers, Floats]:
+    """The subject and the weight of each impression."""
+    rank_of = np.full(listed.max() + 1, -1)
+    rank_of[listed] = np.arange(len(listed))
+    shown, shown_weights, found = np.empty(len(places), np.int64), np.empty(len(places)), 0
+    for at in range(len(places)):
+        if places[at] < len(rank_of) and rank_of[places[at]] >= 0:
+            shown[found], shown_weights[found] = subjects[at], weights[rank_of[places[at]]]
+            found += 1
+    return shown[:found].copy(), shown_weights[:found].copy()
+
+
+@njit(cache=True)
+def apply_boosts(places: Numbers, subjects: Numbers, boosts: Floats, scores: Floats) -> tuple[Floats, Numbers, Floats]:
+    """The boosted scores, and each subject that has a boost, once, with that boost."""
+    added, is_noted = np.zeros(len(scores)), np.zeros(len(boosts), np.bool_)
+    steered, found = np.empty(len(places), np.int64), 0
+    for at in range(len(places)):
+        subject = subjects[at]
+        added[places[at]] += boosts[subject]
+        if boosts[subject] != 0 and not is_noted[subject]:
+            steered[found], is_noted[subject] = subject, True
+            found += 1
+    return scores + added, steered[:found], boosts[steered[:found]]

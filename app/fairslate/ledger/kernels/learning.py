@@ -73,8 +73,8 @@ def learn(
     first_links: Numbers,
     links: Records,
     histograms: Histograms,
+    scores: Floats,
     boosted: Floats,
-    span: float,
     members: Numbers,
     member_subjects: Numbers,
     listed: Numbers,
@@ -82,6 +82,9 @@ def learn(
 ) -> None:
     """Take in one list. Candidate `members[i]` is in `member_subjects[i]`, and `listed` are the list's candidates."""
     size, k = len(boosted), len(listed)
+    span = scores.max() - scores.min()
+    if span == 0:
+        span = abs(scores[0]) if scores[0] != 0 else 1.0
     order = np.argsort(-boosted)
     position = np.empty(size, np.int64)
     position[order] = np.arange(size)
