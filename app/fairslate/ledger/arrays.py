@@ -41,9 +41,7 @@ TERM = np.dtype(
         ("lists_ahead", "f8"),  # the forecast to the end of the period
         ("lists_to_aim", "f8"),  # to a little before it
         ("lists_to_be_safe", "f8"),  # to well before it, as a count cannot recover from a quiet end
-        ("claim", "f8"),  # the part of each list that its floors need
-        ("outbid_above", "f8"),  # once it has been short: the boost above which others take its places
-        ("ceiling", "f8"),  # the largest boost that higher priorities leave to it
+        ("claim", "f8"),  # the part of each list that it promises to accounts which need a boost
     ],
     align=True,
 )
@@ -68,6 +66,8 @@ ACCOUNT = np.dtype(
         ("log_span", "f8"),  # log2 of the top score less the bottom one, over the supplied
         ("top_bin", "i8"),  # where the histogram ends, on the scale of BINS_AN_OCTAVE x log2(boost)
         ("experience", "f8"),  # supplied samples, without fading
+        ("claim", "f8"),  # the part of each list that it needs, if it needs a boost
+        ("ration", "f8"),  # the most that the others leave to it
         # The outlook, which other workers and the next start read from the store:
         ("boost", "f8"),
         ("supply", "f8"),  # NaN while unknown, as are the rates
@@ -94,6 +94,7 @@ def new_accounts(count: int) -> Records:
     accounts = np.zeros(count, ACCOUNT)
     for field in ("supply", "natural_rate", "highest_rate", "lowest_rate", "best_rate", "stored_boost"):
         accounts[field] = np.nan
+    accounts["ration"] = np.inf
     return accounts
 
 

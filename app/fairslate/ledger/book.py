@@ -230,5 +230,4 @@ def _term_records(terms: list[Term], now: float) -> Records:
     records["since"], records["marked_step"], records["is_unread"] = np.inf, -1, True
     records["is_blind"] = [term.signed.version > term.signed.first_version for term in terms]
     records["list_exposure"] = records["list_length"] = 1.0
-    records["outbid_above"] = records["ceiling"] = np.inf
     return records

@@ -14,11 +14,12 @@ from fairslate.ledger.kernels.counting import add_up_boosts, count
 from fairslate.ledger.kernels.learning import learn
 from fairslate.ledger.kernels.pricing import price
 from fairslate.ledger.posting import Posting
+from fairslate.ledger.rationing import ration
 from fairslate.ledger.traffic import Traffic
 
 _EARLY = np.array([[0.0], [0.007], [0.04]])  # of the period: its end, what is aimed at, and what is safe for a count
 _EARLY_SECONDS = np.array([[0.0], [0.7], [1.5]])  # at the least, as other workers' totals come late
-_OVERBOOKED = 0.8  # of a list
+_OVERLAP_MEMORY = 100  # lists
 _CONTEST_SECONDS = 1.0
 _MOST_UNSETTLED = 2000  # lists
 
@@ -48,6 +49,8 @@ class BookPacer:
         self._on_close = on_close
         self._contracts: list[Signed] = []
         self._unsettled: dict[str, _Unsettled] = defaultdict(_Unsettled)
+        self._overlaps: dict[str, float] = defaultdict(float)
+        self._is_rationed = False
         self._contested: dict[int, float] = {}
 
     def sign(self, contracts: Iterable[Signed], now: float) -> None:
@@ -103,7 +106,8 @@ class BookPacer:
                 subjects[eligible[places]],
             )
         accounts = book.term_records, book.accounts, watch.first_links, watch.links, book.histograms
-        learn(*accounts, scores, boosted, places, subjects, posting.listed, posting.weights)
+        overlap = learn(*accounts, scores, boosted, places, subjects, posting.listed, posting.weights)
+        self._overlaps[posting.policy] += (overlap - self._overlaps[posting.policy]) / _OVERLAP_MEMORY
         self._unsettled[posting.policy].samples += 1
 
     def settle(self, now: float) -> None:
@@ -142,8 +146,9 @@ class BookPacer:
         terms["claim"] = 0
         price(terms, book.accounts, book.histograms)
         terms["new_lists"] = terms["new_samples"] = 0
-        if terms["tier"].any():
-            self._make_way()
+        if self._is_rationed or terms["claim"].sum() > 1:
+            ration(book, self._overlaps)
+            self._is_rationed = terms["claim"].sum() > 1
         for watch in book.watches.values():
             add_up_boosts(terms, book.accounts, watch.first_links, watch.links, watch.boosts)
 
@@ -156,15 +161,3 @@ class BookPacer:
         for policies, own in self.book.terms_sharing.items():
             forecast = self.traffic[policies].forecast(now, since[own], starts[own], ends[:, own])
             terms["lists_ahead"][own], terms["lists_to_aim"][own], terms["lists_to_be_safe"][own] = forecast
-
-    def _make_way(self) -> None:
-        """Where the floors need nearly all of a list, hold each priority below the higher ones that fall short."""
-        terms = self.book.term_records
-        terms["ceiling"] = np.inf
-        for own in self.book.terms_of.values():
-            if terms["claim"][own].sum() > _OVERBOOKED:
-                tiers = terms["tier"][own]
-                lowest = np.full(tiers.max() + 2, np.inf)
-                np.minimum.at(lowest, tiers, terms["outbid_above"][own])
-                from_tier_up = np.minimum.accumulate(lowest[::-1])[::-1]
-                terms["ceiling"][own] = np.minimum(terms["ceiling"][own], from_tier_up[tiers + 1])

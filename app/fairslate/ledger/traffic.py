@@ -15,6 +15,7 @@ HISTORY = 5 * WEEK
 _FINEST = 0.05  # seconds between the points of the record
 _MOST_POINTS = 4000
 _FEWEST_LISTS = 100  # behind a rate
+_BENEFIT = 2.0
 _HOURS_A_WEEK = WEEK // HOUR
 
 
@@ -56,7 +57,7 @@ class Traffic:
     def forecast(self, now: float, since: Floats, starts: Floats, ends: Floats) -> Floats:
         """The lists from each start to each of its ends, of which the first row is the last.
 
-        The level is that of a stretch half as long as what is to come. Where there is little history, or little to
+        The level is that of a stretch a quarter as long as what is to come. Where there is little history, or little to
         come, it reaches no further back than `since`, before which the service may have stood idle.
         """
         if not len(self._times):
@@ -66,10 +67,12 @@ class Traffic:
         first, total = self._times[0], self._totals[-1]
         enough = self._times[max(self._totals.searchsorted(total - _FEWEST_LISTS) - 1, 0)]
         earliest = np.where((now - first < DAY) | (ends[0] - since < HOUR), np.maximum(since, first), first)
-        opening = np.minimum(np.maximum(np.minimum(now - (ends[0] - now) / 2, enough), earliest), now - _FINEST)
+        opening = np.minimum(np.maximum(np.minimum(now - (ends[0] - now) / 4, enough), earliest), now - _FINEST)
         usual = self._usual(np.concatenate(([now], opening, starts, *ends)))
         at = usual[1:].reshape(-1, len(starts))
         level = (total - np.interp(opening, self._times, self._totals)) / (usual[0] - at[0])
+        # A first few hours may be a night's. To count on more and catch up later is cheaper than to pay too much now.
+        level *= 1 + _BENEFIT * max(1 - (now - first) / DAY, 0.0) * np.minimum((ends[0] - now) / WEEK, 1.0)
         forecast: Floats = level * np.maximum(at[2:] - at[1], 0)
         return forecast
 
@@ -96,7 +99,7 @@ class Traffic:
             recent = slice(-weeks * _HOURS_A_WEEK, None)
             got = np.bincount(hours[recent] % _HOURS_A_WEEK, lists[recent], _HOURS_A_WEEK)
             expected = shape * lists[recent].mean() * weeks
-            padding = 6 * lists[recent].mean() + 10
+            padding = 13 * lists[recent].mean() + 10
             shape *= (_around(got) + padding) / (_around(expected) + padding)
         self._curve = np.concatenate(([0.0], (shape / shape.mean()).cumsum()))
 

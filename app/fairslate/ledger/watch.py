@@ -111,15 +111,16 @@ class Watch:
             return []
         if page.eligible is not None:
             tight = tight[page.eligible[members.places[tight]]]
-        full: dict[str, None] = {}
-        taken: dict[int, int] = {}
+        full = dict.fromkeys(self.keys[members.subjects[tight[(rooms[tight] <= 0) & (tight < named)]]].tolist())
+        left = dict(zip(members.subjects[tight].tolist(), rooms[tight].tolist(), strict=True))
+        subjects_at: dict[int, list[int]] = {}
         for pair in tight[np.argsort(-page.scores[members.places[tight]], kind="stable")].tolist():
-            subject = members.subjects[pair]
-            taken[subject] = taken.get(subject, 0) + 1
-            if rooms[pair] <= 0 and pair < named:
-                full[self.keys[subject]] = None
-            elif taken[subject] > rooms[pair]:
-                full[f"{ID}={page.ids[members.places[pair]]}"] = None
+            subjects_at.setdefault(int(members.places[pair]), []).append(members.subjects[pair])
+        for place, subjects in subjects_at.items():
+            if all(left[subject] > 0 for subject in subjects):
+                left.update({subject: left[subject] - 1 for subject in subjects})
+            elif full.keys().isdisjoint(self.keys[subjects]):
+                full[f"{ID}={page.ids[place]}"] = None
         return list(full)
 
     def _finder(self, division: Division) -> Finder:

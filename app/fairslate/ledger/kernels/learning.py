@@ -79,8 +79,11 @@ def learn(
     member_subjects: Numbers,
     listed: Numbers,
     weights: Floats,
-) -> None:
-    """Take in one list. Candidate `members[i]` is in `member_subjects[i]`, and `listed` are the list's candidates."""
+) -> float:
+    """Take in one list. Candidate `members[i]` is in `member_subjects[i]`, and `listed` are the list's candidates.
+
+    Returns the part of its exposure that served more than one claim, once for each further one.
+    """
     size, k = len(boosted), len(listed)
     span = scores.max() - scores.min()
     if span == 0:
@@ -95,7 +98,7 @@ def learn(
 
     pairs = np.sort(member_subjects * size + position[members])
     own, others = np.empty(k), np.empty(k)
-    first = 0
+    claims_served, first = np.zeros(size), 0
     while first < len(pairs):
         subject, last = pairs[first] // size, first
         own_exposure = own_impressions = 0.0
@@ -130,6 +133,10 @@ def learn(
                     account, term, weight, sides, own[: last - first], others[:found], credit
                 )
                 account.got += got
+                if account.claim > 0 and not link.is_rival:
+                    for pair in pairs[first:last]:
+                        claims_served[order[pair % size]] += 1
                 account.got_squared += got * got
             number = link.next
         first = last
+    return float((np.maximum(claims_served[listed] - 1, 0) * weights).sum() / max(weights.sum(), 1.0))

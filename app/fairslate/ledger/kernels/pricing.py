@@ -20,10 +20,10 @@ _DEVIATIONS_AT_END = 3.0  # of one list
 _WAITS_EARLY = 2.0
 _WAITS_OF_DROUGHT = 8.0  # a share must outlast so long a time without a candidate
 _LAST_WAITS = 4.0  # in which every chance is taken
-_WAITS_OF_PLENTY = 100.0  # with fewer to come, the reserve for chance covers a quiet end too
+_WAITS_OF_PLENTY = 60.0  # with fewer to come, the reserve for chance covers a quiet end too
 
 _SPANS_ALLOWED = 2.0  # of a usual list's scores, which takes the last candidate to the top of nearly any list
-_STARVED_BELOW = 0.8  # of the promise
+_STARVED_BELOW = 0.95  # of the promise
 _STARVED_BUDGET = 0.04  # of a list's span x exposure
 
 
@@ -89,15 +89,25 @@ def _rate_needed(account: Any, term: Any, sign: float) -> float:
 
 
 @njit(cache=True)
+def _promised_rate(term: Any) -> float:
+    return float(
+        term.floor / max(term.lists + term.lists_ahead, 1.0) if term.is_count else term.floor * term.list_exposure
+    )
+
+
+@njit(cache=True)
+def _whole_list(term: Any) -> float:
+    return float(term.list_length if term.is_count else term.list_exposure)
+
+
+@njit(cache=True)
 def _limit(account: Any, term: Any, bins: Bins, span: float) -> float:
     """The largest boost allowed. By default it is small for a floor that no boost could meet."""
     if not math.isnan(term.max_boost):
         return float(term.max_boost)
     limit = (_SPANS_ALLOWED + min(term.tier, 30)) * span
-    a_list = term.list_length if term.is_count else term.list_exposure
-    promised = term.floor / max(term.lists + term.lists_ahead, 1.0) if term.is_count else term.floor * a_list
-    if account.best_rate < _STARVED_BELOW * promised:
-        budget, boost = _STARVED_BUDGET * span * a_list * account.samples, boost_at(1.0, account)
+    if account.best_rate < _STARVED_BELOW * _promised_rate(term):
+        budget, boost = _STARVED_BUDGET * span * _whole_list(term) * account.samples, boost_at(1.0, account)
         for at in range(BINS):
             budget -= bins[at] * boost
             if budget < 0:
@@ -123,19 +133,19 @@ def _price_account(account: Any, term: Any, sides: Histograms) -> None:
     span, samples = 2 ** (account.log_span / account.supplied), account.samples
     account.natural_rate = account.highest_rate = account.lowest_rate = account.unboosted / samples
     best = account.unboosted + sides[RAISE].sum()
-    account.best_rate = (best + 2 * math.sqrt(abs(best)) + 2) / samples  # with the benefit of the doubt
+    doubt = (2 * math.sqrt(abs(best)) + 2) * math.sqrt(account.supplied / account.experience)
+    account.best_rate = (best + doubt) / samples
     limit, boost = _limit(account, term, sides[RAISE], span), 0.0
     if not math.isnan(term.floor):
-        highest = min(limit, term.ceiling)
-        account.highest_rate += _gain_up_to(sides[RAISE], place_of(highest, account)) / samples
+        account.highest_rate += _gain_up_to(sides[RAISE], place_of(limit, account)) / samples
         if term.is_open and not (term.is_count and account.impressions >= term.floor):
             needed = _rate_needed(account, term, 1.0)
-            boost = _boost_for(account, term, sides[RAISE], needed * samples - account.unboosted, highest)
-            term.claim += min(max(needed, 0.0), best / samples) / (
-                term.list_length if term.is_count else term.list_exposure
-            )
-            if account.highest_rate < needed <= best / samples:
-                term.outbid_above = min(term.outbid_above, max(highest - span, 0.0))
+            if term.floor > 0 and needed > account.natural_rate:
+                account.claim = min(needed, account.highest_rate) / _whole_list(term)
+                term.claim += min(_promised_rate(term) / _whole_list(term), account.claim)
+            ration = max(account.ration * _whole_list(term), account.natural_rate)
+            account.highest_rate = min(account.highest_rate, ration)
+            boost = _boost_for(account, term, sides[RAISE], min(needed, ration) * samples - account.unboosted, limit)
     if not math.isnan(term.cap):
         account.lowest_rate -= _gain_up_to(sides[LOWER], place_of(limit, account)) / samples
         if term.is_open and not boost:
@@ -150,7 +160,7 @@ def price(terms: Records, accounts: Records, histograms: Histograms) -> None:
         account, sides = accounts[number], histograms[:, number]
         term = terms[account.term]
         _fade(account, term, sides)
-        account.boost = 0.0
+        account.boost = account.claim = 0.0
         if account.supplied > account.rival_supplied + 1e-9:
             _price_account(account, term, sides)
             account.supply = min((account.supplied - account.rival_supplied) / account.samples, 1.0)
