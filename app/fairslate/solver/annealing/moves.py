@@ -28,9 +28,12 @@ class Move:
 
 @inlined
 def draw(move: Move, below: int) -> int:
-    """A random number below 2^31 at most, from Knuth's linear congruential generator."""
-    move.seed = move.seed * 6364136223846793005 + 1442695040888963407
-    return int((move.seed >> 33 & 0x7FFFFFFF) * below >> 31)
+    """A random number from 0 up to `below`, which is at most 2^31.
+
+    The generator has 32 bits, so that no product overflows: the compiler takes it that none does.
+    """
+    move.seed = (move.seed * 1664525 + 1013904223) & 0xFFFF_FFFF
+    return move.seed * below >> 32
 
 
 @inlined
