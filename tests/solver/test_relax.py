@@ -224,6 +224,17 @@ def test_more_sellers_of_one_item_than_ranks_that_are_enough_for_them_are_settle
     assert np.count_nonzero(levels(task.requirements, relax(task, spent).outcome.ranking[None])) == 1
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_under_steep_weights_the_worst_shortfall_is_near_that_of_a_planted_list(seed):
+    rng, weights = np.random.default_rng(seed), 0.5 ** np.arange(19)
+    planted, floors = rng.permutation(56)[:19], []
+    for members in [split == group for split in rng.integers(4, size=(2, 56)) for group in range(4)]:
+        if required := 1.02 * weights @ members[planted]:
+            floors.append(Floor(f"f{len(floors)}", members, weights, required))
+    ranking = relax(Task(rng.random(56), weights, floors), budget()).outcome.ranking
+    assert max(shortfalls(floor, ranking[None]).max() for floor in floors) < 0.03
+
+
 def test_a_conflict_of_two_is_found_among_hundreds():
     task = sellers([50, 30, 30], 0.6)
     harmless = [Ceiling(f"c{item}", np.arange(110) == item % 110, np.ones(20), 1.0) for item in range(200)]

@@ -5,7 +5,7 @@ Annealing finds close lists, and decides which parts bear a shortfall. The searc
 
 import numpy as np
 
-from fairslate.solver.annealing.walk import COLD, Walker
+from fairslate.solver.annealing.walk import COLD, MOLTEN, WARM, Walker
 from fairslate.solver.budget import Budget
 from fairslate.solver.crowding import MANY_FLOORS, crowded, may_be_crowded, overfull, share_ranks
 from fairslate.solver.probe import probe
@@ -86,7 +86,7 @@ class Descent:
                 if stride == 1:
                     return True
                 stride = 1
-            elif self.walker.reach(allowed, tier, LEAST_TRY, share_ranks(problem, budget, left)):
+            elif self.walker.reach(allowed, tier, LEAST_TRY, COLD, share_ranks(problem, budget, left)):
                 stride *= 2
             else:
                 break
@@ -148,11 +148,16 @@ class Descent:
             return
         problem = self.problem(allowed)
         outcome = probe(problem, budget, effort / 10, walker.best.ranking)
-        if outcome.status is Status.UNDECIDED and not walker.reach(
-            allowed, tier, min(effort / 2, 3 * self.walk_effort)
-        ):
-            outcome = probe(problem, budget, effort / 2, walker.best.ranking)
+        if outcome.status is Status.UNDECIDED and not self.walk_to(allowed, tier, effort * 0.6):
+            outcome = probe(problem, budget, effort * 0.3, walker.best.ranking)
         if outcome.ranking is not None:
             walker.offer(outcome.ranking)
             if (self.levels > allowed).any():  # it added to the excess of an earlier tier
                 walker.reach(allowed, tier, effort / 2)
+
+    def walk_to(self, allowed: Indices, tier: int, effort: float) -> bool:
+        """One walk from nearby, and then fresh ones: where a few ranks weigh the most, only those reorder them."""
+        length = min(effort, self.walk_effort)
+        walks = min(round(effort / length), len(self.levels))
+        heats = (MOLTEN if walk else WARM for walk in range(walks) if self.budget.deadline.remaining())
+        return any(self.walker.reach(allowed, tier, length, heat) for heat in heats)

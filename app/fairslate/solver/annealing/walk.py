@@ -16,7 +16,7 @@ from fairslate.solver.shortfall import MISSED
 from fairslate.solver.task import Placement, Requirement
 
 STEPS_PER_WALK = 40_000  # the Python around it
-HOT, WARM, COLD = 0.15, 0.03, 0.004  # the part of the uphill moves that pass at first
+MOLTEN, HOT, WARM, COLD = 0.7, 0.15, 0.03, 0.004  # the part of the uphill moves that pass at first
 STEPS_PER_LIST = 10_000  # where there are few
 LATE_STEPS = 2_000_000  # of a walk past the deadline
 MOST_STEPS = 30_000_000  # of one walk, which does not watch the clock
@@ -61,12 +61,14 @@ class Walker:
         )
         return not self.best.levels.any()
 
-    def reach(self, allowed: Indices, tier: int, effort: float, start: Indices | None = None) -> bool:
+    def reach(
+        self, allowed: Indices, tier: int, effort: float, passing: float = WARM, start: Indices | None = None
+    ) -> bool:
         """Look for a list within these levels that adds nothing to the excess of the tiers before this one."""
         zeros, before = np.zeros(len(self.tier)), np.where(self.tier < tier, 1.0, 0.0)
         breach = np.where(self.best.levels > allowed, 3.0, 1.0)  # so that what is stuck moves on to other parts
         prices = Prices(allowed=allowed / MISSED, breach=breach, shortfall=zeros, level=zeros, excess=before)
-        self._walk(prices, effort, 0.0, WARM if start is None else COLD, start)
+        self._walk(prices, effort, 0.0, passing, start)
         return bool((self.best.levels <= allowed).all())
 
     def refine(self, tier: int, effort: float, passing: float = HOT) -> None:
