@@ -45,9 +45,10 @@ def may_be_crowded(problem: Problem, part: float = 0.25) -> bool:
     return floors >= MANY_FLOORS and bool(problem.rows.lower.clip(0).sum() > part * problem.rows.weights.sum() / floors)
 
 
-def crowded(problem: Problem) -> bool:
+def crowded(problem: Problem, least_groups: int = 2) -> bool:
     """Whether some groups go short if each rank, heaviest first, is simply given to the neediest."""
-    return any(not _claims(family, problem).met_greedily() for family in _all_families(problem))
+    families = (each for each in _all_families(problem) if len(each.needs) >= least_groups)
+    return any(not _claims(family, problem).met_greedily() for family in families)
 
 
 def overfull(problem: Problem, budget: Budget, effort: float) -> bool:

@@ -34,7 +34,7 @@ class Descent:
         self.levels, self.soft = self.walker.best.levels, np.count_nonzero(self.walker.tier)
         self.hard_parts = len(low) - self.soft
         self.low = np.append(np.zeros(len(self.levels) - self.soft, np.int64), low[self.hard_parts :])
-        self.crowded = may_be_crowded(least := self.problem(self.low)) and crowded(least)
+        self.crowded = may_be_crowded(least := self.problem(self.low)) and crowded(least, MANY_FLOORS)
         self.scale = min(max(budget.effort, 1.0), MOST_SCALE)
         walk = min(max(WALK_EFFORT_PER_RANK * len(start), LEAST_WALK_EFFORT), MOST_WALK_EFFORT)
         if not least.caps:  # on a few rows, the search does nearly as well alone
