@@ -3,10 +3,13 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.api.playground.steps import ADMIN_KEY, READ_KEY
+from tests.server import running_server
+
 WAIT_MS = 20_000  # for a busy machine; nothing waits this long when all is well
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     """Not for the whole session: while Playwright runs, no other test can start an event loop."""
     program = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -15,6 +18,14 @@ def browser():
     expect.set_options(timeout=WAIT_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(scope="package")
+def keyed_server():
+    """Its client has the admin key."""
+    with running_server(api_key=READ_KEY, admin_key=ADMIN_KEY, solver_processes=1, bulk_processes=1) as server:
+        server.client.headers["Authorization"] = f"Bearer {ADMIN_KEY}"
+        yield server
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
+READ_KEY, ADMIN_KEY = "open-$esame", "writes"
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>&amp;</b>"
 
 

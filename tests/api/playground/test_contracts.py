@@ -5,28 +5,24 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from playwright.sync_api import expect
 
-from tests.api.playground.steps import MARKUP, expect_list, paste
-from tests.server import running_server, wait_until
+from tests.api.playground.steps import ADMIN_KEY, MARKUP, READ_KEY, expect_list, paste
+from tests.server import wait_until
 
-READ_KEY, ADMIN_KEY = "reads", "writes"
 SELLERS = ["big", "small", MARKUP, *(f"s{number}" for number in range(997))]
 PAGE = {"ids": [0, 1, 2], "scores": [3, 2, 1]}
 LISTS = 60
 
 
 @pytest.fixture(scope="module")
-def own_server():
-    with running_server(api_key=READ_KEY, admin_key=ADMIN_KEY, solver_processes=1, bulk_processes=1) as server:
-        server.client.headers["Authorization"] = f"Bearer {ADMIN_KEY}"
-        items = [{"id": row, "attributes": {"seller": seller}} for row, seller in enumerate(SELLERS)]
-        server.client.put("/collections/shop", json={"items": items}).raise_for_status()
-        yield server
+def client(keyed_server):
+    items = [{"id": row, "attributes": {"seller": seller}} for row, seller in enumerate(SELLERS)]
+    keyed_server.client.put("/collections/shop", json={"items": items}).raise_for_status()
+    return keyed_server.client
 
 
 @pytest.fixture
-def shop(own_server, request):
+def shop(client, request):
     """A client, and a policy of the test's own name. Its contracts are deleted afterwards."""
-    client = own_server.client
     policy = {"k": 2, "collection": "shop", "report_by": ["seller"]}
     client.put(f"/policies/{request.node.name}", json=policy).raise_for_status()
     yield client, request.node.name
@@ -54,9 +50,11 @@ def visit(tab, server, view="contracts"):
     tab.keyboard.type(f"{READ_KEY}\n")
 
 
-def test_an_empty_page_names_the_example_and_then_fills_in_with_trouble_first(tab, own_server, shop):
-    visit(tab, own_server)
-    expect(tab.locator("#no-contracts code")).to_have_text(f"uv run python examples/marketplace.py {own_server.url}")
+def test_an_empty_page_names_the_example_and_then_fills_in_with_trouble_first(tab, keyed_server, shop):
+    visit(tab, keyed_server)
+    expect(tab.locator("#no-contracts code")).to_have_text(
+        f"uv run --no-dev python examples/marketplace.py {keyed_server.url}"
+    )
     expect(tab.locator("#no-contracts")).to_be_visible()
 
     sign(shop, "easy", type="ME", groups=["seller=big"], alpha=0.5, description=MARKUP)
@@ -79,12 +77,12 @@ def test_an_empty_page_names_the_example_and_then_fills_in_with_trouble_first(ta
     expect(tab.locator("main img, main b")).to_have_count(0)
 
 
-def test_a_thousand_accounts_are_paged_filtered_and_searched_on_a_phone(tab, own_server, shop):
+def test_a_thousand_accounts_are_paged_filtered_and_searched_on_a_phone(tab, keyed_server, shop):
     sign(shop, "all", type="count", by="seller", min=10)
     serve_lists(shop, "all")
     statuses = shop[0].get("/contracts/all").json()["statuses"]
     tab.set_viewport_size({"width": 320, "height": 640})
-    visit(tab, own_server)
+    visit(tab, keyed_server)
     names = tab.locator(".account th button")
     expect(tab.locator(".paging")).to_contain_text("1 to 25 of 1,000")
     expect(tab.locator(".account .badge")).to_have_text(["Starved"] * 25)
@@ -104,10 +102,10 @@ def test_a_thousand_accounts_are_paged_filtered_and_searched_on_a_phone(tab, own
     expect(names).to_have_text(["seller=big", "seller=small"])
 
 
-def test_the_form_adds_a_contract_with_the_admin_key_and_overwrites_none(tab, own_server, shop):
+def test_the_form_adds_a_contract_with_the_admin_key_and_overwrites_none(tab, keyed_server, shop):
     client, policy = shop
     sign(shop, "taken", type="count", groups=["seller=big"], max=5)
-    visit(tab, own_server)
+    visit(tab, keyed_server)
     tab.get_by_role("button", name="Add a contract").click()
     form = tab.get_by_role("dialog")
     form.get_by_label("Name").fill("taken")
@@ -136,12 +134,12 @@ def test_the_form_adds_a_contract_with_the_admin_key_and_overwrites_none(tab, ow
     expect(tab.locator(".account th button")).to_have_text(["seller=big"])
 
 
-def test_the_report_shows_each_seller_by_day_and_gives_its_csv(tab, own_server, shop):
+def test_the_report_shows_each_seller_by_day_and_gives_its_csv(tab, keyed_server, shop):
     client, policy = shop
     for ids in ([0, 1], [0, 2]):
         client.post("/rerank", json={"policy": policy, "candidates": {"ids": ids, "scores": [2, 1]}}).raise_for_status()
     wait_until(lambda: client.get("/reports/exposure", params={"policy": policy, "by": "seller"}).json()["lists"] == 2)
-    visit(tab, own_server)
+    visit(tab, keyed_server)
     expect(tab.locator(".report tbody tr").first).to_have_text("big61.3%261.3%2")
     expect(tab.locator(".report tbody tr", has_text=MARKUP).locator(".total")).to_have_text("19.3%1")
     with tab.expect_download() as download:
@@ -154,11 +152,11 @@ def test_the_report_shows_each_seller_by_day_and_gives_its_csv(tab, own_server, 
         }
 
 
-def test_the_playground_shows_a_policys_paced_list_and_counts_nothing(tab, own_server, shop):
+def test_the_playground_shows_a_policys_paced_list_and_counts_nothing(tab, keyed_server, shop):
     client, policy = shop
     sign(shop, "capped", type="count", groups=["seller=big"], max=1)
     client.post("/rerank", json={"policy": policy, "candidates": PAGE}).raise_for_status()
-    visit(tab, own_server, "rerank")
+    visit(tab, keyed_server, "rerank")
     paste(tab, {"policy": policy, "candidates": PAGE, "dry_run": False})
     expect(tab.locator(".sentence")).to_have_text("Leave out “seller=big”")
     expect_list(tab, "after", [1, 2])

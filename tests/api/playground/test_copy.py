@@ -6,8 +6,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from tests.api.playground.steps import copied, expect_list, paste, small_request
-from tests.server import running_server
+from tests.api.playground.steps import READ_KEY, copied, expect_list, paste, small_request
 
 RUNNERS = {"curl": ["sh"], "Python": [sys.executable, "-"]}
 AWKWARD = "it's \"$HOME\" `touch made` $(touch made) !! \\n \\ {x} %s\nJSON\n'''é😀\x1b[0m\x9b\u202e"
@@ -46,22 +45,20 @@ def test_without_a_clipboard_the_code_is_shown(page):
     expect(page.get_by_role("dialog").get_by_label("Code")).to_have_value(code)
 
 
-def test_the_page_asks_for_the_key_and_copied_code_reads_it_from_the_environment(tab, tmp_path):
-    key = "open-$esame"
-    with running_server(api_key=key, solver_processes=1, bulk_processes=1) as server:
-        tab.goto(server.url)
-        expect(tab.locator("#outcome > .status")).to_contain_text("Waiting for the key")
-        expect(tab.get_by_label("API key")).to_be_focused()
-        tab.keyboard.type("wrong ключ\n")
-        expect(tab.get_by_text("The server did not accept that key.")).to_be_visible()
-        tab.keyboard.type(f"{key}\n")
-        expect(tab.locator("#verdict h2")).to_have_text("Every rule holds")
-        expect(tab.locator("#forecast table")).to_be_visible()
-        expect(tab.locator("#key-form")).to_be_hidden()
+def test_the_page_asks_for_the_key_and_copied_code_reads_it_from_the_environment(tab, keyed_server, tmp_path):
+    tab.goto(keyed_server.url)
+    expect(tab.locator("#outcome > .status")).to_contain_text("Waiting for the key")
+    expect(tab.get_by_label("API key")).to_be_focused()
+    tab.keyboard.type("wrong ключ\n")
+    expect(tab.get_by_text("The server did not accept that key.")).to_be_visible()
+    tab.keyboard.type(f"{READ_KEY}\n")
+    expect(tab.locator("#verdict h2")).to_have_text("Every rule holds")
+    expect(tab.locator("#forecast table")).to_be_visible()
+    expect(tab.locator("#key-form")).to_be_hidden()
 
-        paste(tab, small_request())
-        expect_list(tab, "after", "adb")
-        for kind in RUNNERS:
-            code = copied(tab, "#rerank", kind)
-            assert key not in code
-            assert run(kind, code, tmp_path, FAIRSLATE_API_KEY=key)["status"] == "optimal"
+    paste(tab, small_request())
+    expect_list(tab, "after", "adb")
+    for kind in RUNNERS:
+        code = copied(tab, "#rerank", kind)
+        assert READ_KEY not in code
+        assert run(kind, code, tmp_path, FAIRSLATE_API_KEY=READ_KEY)["status"] == "optimal"

@@ -29,12 +29,13 @@ const PERIODS = mapOf({
 
 const dialog = find("#contract-dialog");
 const form = find("#contract-form");
+const submission = find(".submission", form);
 let entered, policies;
 
 /** `saved` gets the new contract's name. */
 export function startContractForm(saved) {
   const submit = live(
-    form,
+    submission,
     (job, { name, body }) => (body ? store(job, name, body) : call(job, "policies")),
     (answer, { body }) => {
       if (body) {
@@ -54,10 +55,10 @@ export function startContractForm(saved) {
     submit({});
   };
   find(".cancel", form).onclick = () => dialog.close();
-  dialog.onclose = () => form.ariaBusy === "true" && submit({}); // which calls off a write that waits for a key
+  dialog.onclose = () => submission.ariaBusy === "true" && submit({}); // which calls off a write that waits for a key
   form.onsubmit = (event) => {
     event.preventDefault();
-    if (form.ariaBusy !== "true") submit({ name: entered.name.trim(), body: contract() });
+    if (submission.ariaBusy !== "true") submit({ name: entered.name.trim(), body: contract() });
   };
 }
 

@@ -5,11 +5,12 @@ import { fill, find, hint, html } from "../shared/dom.js";
 import { choice, textField } from "../shared/fields.js";
 import { counted, inQuotes } from "../shared/format.js";
 import { live } from "../shared/live.js";
+import { keepFresh } from "./refresh.js";
 import { reportTable } from "./report-table.js";
 import { ZONE } from "./words.js";
 
 const USUAL_DAYS = 7;
-const RESTS = 4; // refreshes of the accounts that go by before a report is fetched again
+const REFRESH_MS = { empty: 3000, filled: 10_000 };
 const INTERVALS = new Map(["hour", "day", "week", "month"].map((interval) => [interval, `By ${interval}`]));
 
 const panel = find("#report");
@@ -24,7 +25,6 @@ const settings = { interval: "day", first: daysFromNow(1 - USUAL_DAYS), last: un
 const attributesOf = new Map(); // "name/version" to that version's `report_by`
 let offered = ""; // the choices that the fields were drawn for
 let drawn = null;
-let rests = 0;
 
 function daysFromNow(days) {
   const day = new Date();
@@ -37,10 +37,7 @@ const changed = () => update({});
 
 export function startReport() {
   find("#report-csv").onclick = () => download({ ...drawn.query });
-}
-
-export function refreshReport() {
-  if (panel.ariaBusy !== "true" && (!drawn?.report?.rows.length || ++rests % RESTS === 0)) changed();
+  keepFresh(panel, changed, () => REFRESH_MS[drawn?.report?.rows.length ? "filled" : "empty"]);
 }
 
 async function ask(job) {

@@ -7,16 +7,16 @@ import { live } from "../shared/live.js";
 import { accountsTable } from "./accounts.js";
 import { startContractForm } from "./form.js";
 import { USUAL_ACCOUNTS, fetchAccounts, sum } from "./ledger.js";
-import { refreshReport, startReport } from "./report.js";
+import { keepFresh } from "./refresh.js";
+import { startReport } from "./report.js";
 import { STATUSES, span, terms } from "./words.js";
 
 const PAGE_SIZE = 25;
 const REFRESH_MS = 3000;
-const REST = 10; // times the last answer took, so that an open tab is never a burden to the server
 
 const panel = find("#accounts");
 const [contractFilter, accountFilter] = [find("#contract-filter"), find("#account-filter")];
-const update = live(panel, ask, draw);
+const update = live(panel, (job, asked) => fetchAccounts(job, asked, PAGE_SIZE), draw);
 const remove = live(
   find("#removal"),
   (job, { name }) => call(job, path(["contracts", name]), undefined, { method: "DELETE" }),
@@ -26,35 +26,24 @@ const remove = live(
 let view = { contract: null, at: null, status: null, find: "", page: 0, loadsAll: false };
 let opened = null; // the key of the row that is open
 let drawn = null;
-let took = 0;
 
 export function startContracts() {
-  find("#no-contracts code").textContent = `uv run python examples/marketplace.py ${SERVER.replace(/\/$/, "")}`;
+  find("#no-contracts code").textContent =
+    `uv run --no-dev python examples/marketplace.py ${SERVER.replace(/\/$/, "")}`;
   contractFilter.onchange = () => change({ contract: contractFilter.value || null, at: null, status: null });
   accountFilter.oninput = () => change({ find: accountFilter.value });
   startContractForm((name) => change({ contract: name, at: null, status: null, find: (accountFilter.value = "") }));
   startReport();
-  refresh();
+  keepFresh(
+    panel,
+    () => update(view),
+    () => REFRESH_MS,
+  );
 }
 
 function change(fields) {
   view = { ...view, page: 0, ...fields };
   update(view);
-}
-
-function refresh() {
-  if (panel.checkVisibility() && !document.hidden && panel.ariaBusy !== "true") {
-    update(view);
-    refreshReport();
-  }
-  setTimeout(refresh, Math.max(REFRESH_MS, Math.min(REST * took, 20 * REFRESH_MS)));
-}
-
-async function ask(job, asked) {
-  const started = performance.now();
-  const found = await fetchAccounts(job, asked, PAGE_SIZE);
-  took = performance.now() - started;
-  return found;
 }
 
 function draw(found) {

@@ -13,8 +13,11 @@ export function scaleOf({ utility: best }, { scores }) {
   return {
     isRelative,
     loss: (utility) => (isRelative ? loss(utility) / best : loss(utility)),
-    figure: (utility) =>
-      isRelative ? ["Utility kept", measured(1 - loss(utility) / best)] : ["Utility lost", number(loss(utility))],
+    figure(utility) {
+      if (isRelative) return ["Utility kept", measured(1 - loss(utility) / best)];
+      // A shorter list can gain, by leaving out negative scores.
+      return [loss(utility) < 0 ? "Utility gained" : "Utility lost", number(Math.abs(loss(utility)))];
+    },
     amount: (cost) => (isRelative ? measured(cost / best) : number(cost)),
   };
 }
@@ -47,6 +50,7 @@ export function standingOf(rule, list, conflict, scale) {
     card = { tone: "warn", badge: left.length < reports.length ? "Partly skipped" : "Skipped", remark: skipped };
   else if (reports.length) card = { tone: "good", badge: "✓ Holds", cost: costOf(reports, scale) };
   else if (list?.gave_way && rule.type === "max_loss") card = { tone: "warn", badge: "Reached" };
+  else if (list?.unmatched?.includes(rule.group)) card = { tone: "warn", badge: "No match" };
   else if (list && !isConstraint(rule)) card = { badge: list.gave_way ? "" : "Applied" };
   return { ...rule, ...card, reports, missed, inConflict, skipped };
 }

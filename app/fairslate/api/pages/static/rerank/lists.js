@@ -25,10 +25,7 @@ export function lists({ before, after, status }, rules, marks) {
       onclick: () => showItem(was, now, causes(now, rules), isSettled, marks),
     };
     const groups = marks.sorted(item.groups).map((name) => marks.label(name, groupName(name)));
-    const content = [
-      html("span", {}, idText(item.id), cause),
-      html("span", {}, html("span", { class: "groups" }, groups), movement),
-    ];
+    const content = [idText(item.id), html("span", {}, html("span", { class: "groups" }, groups), cause, movement)];
     return html("td", { class: side }, html("button", attributes, content));
   }
 

@@ -74,7 +74,7 @@ export function editRules(draft, offered, changed) {
     const whose = ruleName(place).toLowerCase();
     const words = html("p", { class: "sentence" }, sentence(rule));
     const edited = () => {
-      words.textContent = sentence(rule);
+      fill(words, sentence(rule));
       changed(rule);
     };
     const form = rule.type !== "max_loss" && (() => ruleForm(rule, choices(), draft, edited));
@@ -94,7 +94,7 @@ export function editRules(draft, offered, changed) {
     const title = html("h3", {}, "Group · ", nameText(group.name));
     const words = html("p", { class: "sentence" }, describe(group));
     const edited = () => {
-      words.textContent = describe(group);
+      fill(words, describe(group));
       changed();
     };
     function rename(name) {

@@ -45,6 +45,7 @@ function success(list, rules, { request }) {
   return [title, html("p", {}, details.join(" "), shortness(list))];
 
   function shortness({ after: { length } }) {
+    if (!length) return " No candidate is left to show.";
     return length < request.k && ` Only ${length} of the ${request.k} ranks could be filled.`;
   }
 }

@@ -8,13 +8,8 @@ export function html(tag, attributes, ...children) {
   return build(document.createElement(tag), { ...unfilled, ...attributes }, children);
 }
 
-/** A user's name for something. A long one wraps after its punctuation, sooner than inside a word. */
-export const nameText = (text) =>
-  html(
-    "bdi",
-    {},
-    text.split(/(?<=[_/=.,:])/).map((piece, place) => [place > 0 && html("wbr", {}), piece]),
-  );
+/** A user's name for something, which may be in any direction of writing. */
+export const nameText = (text) => html("bdi", {}, text);
 
 export const hint = (...children) => html("p", { class: "hint" }, children);
 
@@ -25,8 +20,15 @@ export const svg = (tag, attributes, ...children) =>
 
 /** Children may be nested in arrays, and those that are false, null or undefined are left out. */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter(isPresent));
+  const present = children.flat(Infinity).filter(isPresent);
+  element.replaceChildren(...(element.matches("bdi, p, li") ? present.flatMap(wrappable) : present));
   return element;
+}
+
+/** Lets a long name wrap after its punctuation, sooner than inside a word. */
+function wrappable(child) {
+  if (typeof child !== "string" || !/\S{16}/.test(child)) return child;
+  return child.split(/(?<=[_/=:]|\.(?=\D))/).flatMap((piece) => [piece, document.createElement("wbr")]);
 }
 
 const isPresent = (value) => value !== false && value != null;

@@ -10,11 +10,12 @@ const OVERDUE_MS = 3000;
  * and a drag cannot flood the server. Those that come meanwhile give way to the newest, which waits only briefly.
  * While a notice is up, the styles hide the panel's `.answer`, which belongs to an earlier question.
  * A notice's title also goes into `glance`, which stands in for the panel where that is out of view.
+ * If no question was out, that function resolves to the milliseconds that the answer took, less any wait for a key.
  */
 export function live(panel, ask, draw, glance) {
   const status = find(":scope > .status", panel);
   status.role = "status";
-  let newest, controller, impatience, overdue;
+  let newest, controller, impatience, overdue, started;
 
   function say(tone, title, detail, canRetry) {
     stopWatch();
@@ -28,7 +29,9 @@ export function live(panel, ask, draw, glance) {
 
   function startWatch() {
     const remark = () => say("waiting", "No answer yet", "The server is taking long. This page keeps waiting.", true);
-    overdue ??= setTimeout(remark, OVERDUE_MS);
+    if (overdue) return;
+    started = performance.now();
+    overdue = setTimeout(remark, OVERDUE_MS);
   }
 
   function stopWatch() {
@@ -65,13 +68,14 @@ export function live(panel, ask, draw, glance) {
     stopWatch();
     controller = null;
     panel.ariaBusy = false;
+    return performance.now() - started;
   }
 
   function submit(question) {
     if (controller && question === newest) return;
     newest = question;
     if (controller) impatience ??= setTimeout(() => controller.abort(), PATIENCE_MS);
-    else catchUp();
+    else return catchUp();
   }
 
   return submit;
