@@ -49,6 +49,15 @@ def test_edits_after_a_paste_outlast_a_run_another_tab_a_reload_and_back(page, s
     expect(slider(page)).to_have_value("0.6")
 
 
+def test_a_paste_straight_after_an_edit_replaces_the_whole_text(page):
+    choose(page, "Your own request")
+    page.clock.install(time=0)
+    page.clock.pause_at(60)
+    slider(page).fill("0.4")
+    page.locator("#own-text").fill("{}")
+    expect(page.locator("#own-text")).to_have_value("{}")
+
+
 def test_text_that_was_not_run_locks_the_rules_and_is_kept(page):
     choose(page, "Your own request")
     page.locator("#own-text").fill('{"k": ')

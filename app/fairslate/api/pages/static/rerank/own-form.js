@@ -36,7 +36,9 @@ export function startOwnForm(run) {
 export const showAsText = (request) => box.value === agreed && show(asJson(request));
 
 function show(text) {
+  const isSelected = box.value && box.selectionEnd - box.selectionStart === box.value.length;
   box.value = agreed = text;
+  if (isSelected) box.setSelectionRange(0, text.length); // it may be about to be pasted over
   fill(find(".status", form));
   typed();
 }
