@@ -32,15 +32,17 @@ def assert_valid(problem, outcome):
 
 
 def highs(problem, whole=True):
-    """The least loss on the model as printed, one variable for each item and rank, or None. Caps are whole-list."""
+    """The least loss on the model as printed, one variable for each item and rank, or None."""
     n, k, rows = len(problem.scores), len(problem.weights), problem.rows
     limits = [
         LinearConstraint(np.kron(np.eye(n), np.ones(k)), ub=1),
         LinearConstraint(np.kron(np.ones(n), np.eye(k)), 1, 1),
-        LinearConstraint(list(map(np.kron, rows.coefficients, rows.weights)), rows.lower, rows.upper),
+        LinearConstraint(np.einsum("ji,jr->jir", rows.coefficients, rows.weights).reshape(-1, n * k), rows.lower, rows.upper),
     ]
     for cap in problem.caps:
-        limits.append(LinearConstraint(np.kron(np.eye(len(cap.limits))[cap.groups].T, cap.weights), ub=cap.limits))
+        for first in range(max(k - cap.window, 0) + 1):
+            weights = cap.weights * np.isin(np.arange(k), range(first, first + cap.window))
+            limits.append(LinearConstraint(np.kron(np.eye(len(cap.limits))[cap.groups].T, weights), ub=cap.limits))
     costs = -np.kron(problem.scores, problem.weights)
     result = milp(costs, constraints=limits, integrality=whole, bounds=Bounds(0, 1), options={"mip_rel_gap": 0})
     return problem.scores[unconstrained(problem)] @ problem.weights + result.fun if result.success else None
@@ -135,8 +137,10 @@ def test_the_unconstrained_list_keeps_pins_and_request_order_on_ties():
 
 def small_answers():
     problems = filter(None, map(cases.random_problem, range(150)))
-    outcomes = [run(problem) for problem in (*problems, overlapping_floors(1, 40, 8, 3, 0.3, brands=7))]
-    return [f"{each.status} {each.ranking} {each.steps}" for each in outcomes]
+    larger = overlapping_floors(1, 40, 8, 3, 0.3, brands=7)
+    spaced = replace(larger, caps=(replace(larger.caps[0], window=3, limits=np.ones(7)),))
+    outcomes = [run(problem, 1e-6) for problem in (*problems, larger, spaced)]
+    return [f"{each.status} {each.loss:.3g}" for each in outcomes]
 
 
 def test_the_kernels_do_the_same_as_plain_python():

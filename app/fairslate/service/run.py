@@ -135,7 +135,7 @@ class Attempt:
             if not is_own:
                 outcome = self._with_first_bound(outcome, tally, task)
             gap = max(outcome.gap, 0.0)
-            status = "optimal" if gap <= self.plan.options.max_gap else "feasible"
+            status = "optimal" if outcome.is_within(self.plan.options.max_gap) else "feasible"
             if not self.plan.boosts:  # with them, the proof is about other scores than the utility's
                 bound = described["utility"]
                 bound = max(bound, described["unconstrained_utility"] - outcome.least_loss) if gap else bound

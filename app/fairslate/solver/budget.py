@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from fairslate.execution.deadline import Deadline
 from fairslate.execution.pool import Pool
-from fairslate.solver.problem import Indices, Outcome, Problem
+from fairslate.solver.problem import Floats, Indices, Outcome, Problem
 from fairslate.solver.search import STEPS_PER_EFFORT, search
 
 STEPS_PER_CALL = 0.004 * STEPS_PER_EFFORT  # the Python around one search
@@ -27,6 +27,7 @@ class Budget:
     solver: Literal["auto", "cp-sat"] = "auto"
     pool: Pool | None = None  # for CP-SAT and long searches; without one they run in this process
     steps: float = 0.0  # spent so far
+    _last: tuple[Problem | None, Floats | None] = (None, None)  # the last search's problem and memo
 
     @property
     def effort_spent(self) -> float:
@@ -47,8 +48,16 @@ class Budget:
     ) -> Outcome:
         """Search for `effort`, or up to an effort of `patience` while there is no list."""
         steps, patient_steps = int(effort * STEPS_PER_EFFORT), int(patience * STEPS_PER_EFFORT)
+        memo = self._last[1] if self._last[0] is problem else None
         outcome = search(
-            problem, deadline or self.deadline, max_gap=max_gap, steps=steps, patience=patient_steps, hint=hint
+            problem,
+            deadline or self.deadline,
+            max_gap=max_gap,
+            steps=steps,
+            patience=patient_steps,
+            hint=hint,
+            memo=memo,
         )
+        self._last = problem, outcome.memo
         self.steps += outcome.steps + STEPS_PER_CALL + STEPS_PER_CELL * problem.rows.coefficients.size
         return outcome

@@ -17,7 +17,7 @@ from fairslate.execution.deadline import Deadline
 from fairslate.solver.measure import carried, groups_of, holds, window_starts
 from fairslate.solver.problem import FREE, Cap, Floats, Indices, Outcome, Problem, Status
 from fairslate.solver.reduce import Reduced, reduce
-from fairslate.solver.search import unconstrained
+from fairslate.solver.search import search, unconstrained
 
 MOST_CELLS = 100_000  # items x ranks; well before that, CP-SAT stops finding lists in seconds
 MOST_TERMS = 2_000_000
@@ -137,20 +137,22 @@ def solve(problem: Problem, max_gap: float, work: float, hint: Indices | None, d
     """Solve for at most `work` of CP-SAT's deterministic seconds, from a valid `hint`. None: too large to build."""
     if holds(problem, by_score := unconstrained(problem)):
         return Outcome(Status.OPTIMAL, by_score, 0.0)
+    start = search(problem, deadline, max_gap=max_gap, steps=0, hint=hint)  # so that none is worse than the greedy list
+    hint = hint if start.ranking is None else start.ranking
     reduced = reduce(problem, hint, MOST_CELLS, deadline)
     if reduced is None or (terms := _terms(reduced)) > MOST_TERMS:
         return None
-    best = Outcome(Status.UNDECIDED)
+    best = Outcome(Status.UNDECIDED, stake=start.stake)
     if hint is not None:
         best = _better(best, reduced, reduced.places(hint))
     strict = False
-    while best.ranking is None or best.gap > max(max_gap, EXACT):
+    while not _is_proven(best, max_gap):
         if deadline.remaining() <= terms * SECONDS_PER_TERM:
             return replace(best, stopped_by="clock")
         model = CpSatModel(reduced, best.loss, strict)
         if best.ranking is not None:
             model.hint(reduced.places(best.ranking))
-        solver, status = _run(model.model, max_gap, work, deadline)
+        solver, status = _run(model.model, best.allowed_gap(max_gap), work, deadline)
         if status == cp_model.INFEASIBLE and best.ranking is None and not strict:
             return Outcome(Status.INFEASIBLE)
         before, work = best, work - solver.deterministic_time
@@ -159,7 +161,7 @@ def solve(problem: Problem, max_gap: float, work: float, hint: Indices | None, d
             best = _better(best, reduced, found)
         if status != cp_model.INFEASIBLE and not strict:
             best = replace(best, least_loss=max(best.least_loss, solver.best_objective_bound * model.unit))
-        if best.ranking is not None and best.gap <= max(max_gap, EXACT):
+        if _is_proven(best, max_gap):
             break
         if status not in (cp_model.OPTIMAL, cp_model.INFEASIBLE):
             return replace(best, stopped_by="effort" if work <= 0 else "clock")
@@ -171,10 +173,14 @@ def solve(problem: Problem, max_gap: float, work: float, hint: Indices | None, d
     return replace(best, status=Status.OPTIMAL, least_loss=best.loss if best.gap <= EXACT else best.least_loss)
 
 
+def _is_proven(best: Outcome, max_gap: float) -> bool:
+    return best.is_within(max_gap) or (best.ranking is not None and best.gap <= EXACT)
+
+
 def _better(best: Outcome, reduced: Reduced, places: Indices) -> Outcome:
     ranking, loss = reduced.ranking(places), reduced.loss(places)
     if loss < best.loss and holds(reduced.problem, ranking):
-        return Outcome(Status.FEASIBLE, ranking, loss, best.least_loss)
+        return replace(best, status=Status.FEASIBLE, ranking=ranking, loss=loss)
     return best
 
 

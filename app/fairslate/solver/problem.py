@@ -80,7 +80,16 @@ class Outcome:
     least_loss: float = 0.0  # proven: no valid list loses less
     stopped_by: Literal["proof", "effort", "clock"] = "proof"
     steps: int = 0
+    stake: float = np.inf  # the utility that the choice among the best candidates is about
+    memo: Floats | None = None  # from which a longer search of the same problem can go on
 
     @property
     def gap(self) -> float:
         return (self.loss - self.least_loss) / self.loss if self.loss > 0 else 0.0
+
+    def allowed_gap(self, max_gap: float) -> float:
+        """A loss beyond the stake is mostly forced, as when a cap turns away boosted items, and loosens nothing."""
+        return max_gap * self.stake / self.loss if self.stake < self.loss < np.inf and max_gap < 1 else max_gap
+
+    def is_within(self, max_gap: float) -> bool:
+        return self.ranking is not None and self.gap <= self.allowed_gap(max_gap)

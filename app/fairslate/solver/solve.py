@@ -22,6 +22,7 @@ Found = TypeVar("Found")
 # In units of effort.
 GLANCE = 0.04  # what the event loop can spare
 GLANCE_WITH_CAPS = 0.15  # such pages take longer, but mostly less than a move to a thread would add
+FIRST_BONUS = 1.0  # the first unit of effort counts double, which proves nine pages in ten
 FIRST_PATIENCE = 2.0
 SECOND_OPINION_EFFORT = 5.0
 PATIENCE = 30.0
@@ -79,7 +80,9 @@ def _best_list(problem: Problem, budget: Budget, hint: Indices | None) -> Solved
 
     # A large effort starts small, so that it is not all spent before other ways to a first list are tried.
     first_effort = budget.effort if budget.effort <= 2 * FIRST_PATIENCE else 1.0
-    outcome = budget.search(problem, budget.max_gap, first_effort, _first_patience(problem), hint)
+    outcome = budget.search(
+        problem, budget.max_gap, first_effort + min(first_effort, FIRST_BONUS), _first_patience(problem), hint
+    )
     answer = Solved(outcome, "search")
     if outcome.stopped_by != "effort":
         return answer
@@ -155,7 +158,8 @@ def _merged(earlier: Solved, later: Solved, budget: Budget) -> Solved:
     # The engines round differently, so an exact proof carries over as such and not as a number.
     exact = new.ranking is not None and new.gap == 0
     outcome = replace(best, least_loss=best.loss if exact else min(max(old.least_loss, new.least_loss), best.loss))
-    if outcome.ranking is not None and outcome.gap <= budget.max_gap:
+    outcome.stake = min(old.stake, new.stake)
+    if outcome.is_within(budget.max_gap):
         return Solved(replace(outcome, status=Status.OPTIMAL, stopped_by="proof"), later.solver)
     status = Status.UNDECIDED if outcome.ranking is None else Status.FEASIBLE
     return Solved(

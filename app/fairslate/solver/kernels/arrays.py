@@ -12,6 +12,18 @@ Flags = NDArray[np.bool_]
 Counts = NDArray[np.int16]
 Numbers = NDArray[np.uint32]  # unsigned, so that indexing with them skips the test for negative indices
 
+_MIXER = np.int64(0x2545F4914F6CDD1D)
+
+
+@inlined
+def mix(value: Any) -> int:
+    """A hash, well enough spread that sums of hashes can stand for sets."""
+    value = (value + 1) * _MIXER
+    value = (value ^ ((value >> 31) & 0x1FFFFFFFF)) * _MIXER
+    value = (value ^ ((value >> 29) & 0x7FFFFFFFF)) * _MIXER
+    mixed: int = value ^ ((value >> 32) & 0xFFFFFFFF)
+    return mixed
+
 
 @inlined
 def copy(source: NDArray[Any], target: NDArray[Any]) -> None:
@@ -104,3 +116,21 @@ def select_best(keys: Floats, indices: Indices, count: int) -> None:
     for size in range(count - 1, 0, -1):
         index, indices[size] = indices[size], indices[0]
         sink(keys, indices, size, 0, index)
+
+
+@kernel
+def bar_for(values: Floats, count: int) -> float:
+    """Return a value that at most `count` of these are below, and as nearly that many as is quickly found."""
+    low, high, below = np.inf, -np.inf, 0
+    for value in values:
+        low, high = min(low, value), max(high, value if value < np.inf else high)
+    if len(values) <= count:
+        return high + abs(high) + 1e-300
+    for _ in range(40):
+        middle, found = low + (high - low) * (0.5 if below else 0.25), 0
+        for index in range(len(values)):
+            found += int(values[index] < middle)
+        low, high, below = (middle, high, found) if found <= count else (low, middle, below)
+        if 8 * below >= 7 * count:
+            break
+    return low

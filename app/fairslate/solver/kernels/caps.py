@@ -1,10 +1,10 @@
 """All of a problem's caps in flat arrays, with their groups numbered through."""
 
-from fairslate.solver.kernels.jit import inlined, record, view
+from fairslate.solver.kernels.jit import inlined, kernel, record, view
 from fairslate.solver.problem import Floats, Indices
 
 WHOLE_LIST = 0
-GROUP, AGE = range(2)  # the columns of `earlier`
+AGES = 1 << 32
 
 
 @record
@@ -15,7 +15,8 @@ class Caps:
     windows: Indices  # per cap: the length of its sliding window, or WHOLE_LIST
     limits: Floats  # per group
     owner: Indices  # per group: its cap
-    earlier: Indices  # pairs of a group and how many ranks before this page it stood
+    earlier: Indices  # sorted: group x AGES + how many ranks before this page one of its items stood
+    fit_steps: int  # the work of trying an item at a rank
 
 
 @view
@@ -31,14 +32,21 @@ def belongs(caps: Caps, item: int, group: int) -> bool:
     return found
 
 
+@kernel
+def _count_below(keys: Indices, key: int) -> int:
+    low, high = 0, len(keys)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if keys[middle] < key else (low, middle)
+    return low
+
+
 @inlined
 def room(caps: Caps, group: int, last_rank: int) -> float:
     """What the group may collect on this page in the window that ends at `last_rank`."""
     left: float = caps.limits[group]
-    for entry in range(len(caps.earlier)):
-        if (
-            caps.earlier[entry, GROUP] == group
-            and caps.earlier[entry, AGE] + last_rank < caps.windows[caps.owner[group]]
-        ):
-            left = max(left - 1.0, 0.0)
-    return left
+    reach = caps.windows[caps.owner[group]] - last_rank
+    if len(caps.earlier) == 0 or reach <= 1:
+        return left
+    carried = _count_below(caps.earlier, group * AGES + reach) - _count_below(caps.earlier, group * AGES)
+    return max(left - carried, 0.0)

@@ -1,17 +1,9 @@
 """Items that the constraints treat alike form a class, and only the best few of a class can matter."""
 
-from fairslate.solver.kernels.arrays import integers, numbered, select_best
+from fairslate.solver.kernels.arrays import integers, mix, numbered, select_best
 from fairslate.solver.kernels.caps import Caps, belongs, groups_of, room
 from fairslate.solver.kernels.jit import allocating, inlined, kernel
 from fairslate.solver.problem import FREE, Floats, Indices
-
-_MIXER = 0x2545F4914F6CDD1D
-
-
-@inlined
-def _mix(value: int) -> int:
-    value = (value ^ (value >> 32)) * _MIXER
-    return value ^ (value >> 29)
 
 
 @inlined
@@ -35,11 +27,11 @@ def _partition(items: Indices, coefficients: Floats, caps: Caps, cap_count: int)
     hashes = integers(len(items), 0)
     for row in range(len(coefficients)):
         for index in range(len(items)):
-            hashes[index] = _mix(hashes[index] + int(coefficients[row, items[index]] * 1048573.0) + 1)
+            hashes[index] = mix(hashes[index] + int(coefficients[row, items[index]] * 1048573.0) + 1)
     for cap in range(cap_count):
         for index in range(len(items)):
             for group in groups_of(caps, cap, items[index]):
-                hashes[index] += _mix(group + 1)
+                hashes[index] += mix(group + 1)
     slots = 2
     while slots <= len(items):
         slots *= 2

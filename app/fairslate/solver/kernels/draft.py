@@ -5,7 +5,7 @@ import numpy as np
 from fairslate.solver.kernels.arrays import copy, fill, heapify, integers, push, sink, zeros
 from fairslate.solver.kernels.caps import WHOLE_LIST, belongs, groups_of, room
 from fairslate.solver.kernels.jit import allocating, inlined, kernel, record
-from fairslate.solver.kernels.meter import Meter, spend
+from fairslate.solver.kernels.meter import Meter, out_of_time, spend
 from fairslate.solver.kernels.model import Model
 from fairslate.solver.problem import FREE, Floats, Indices
 
@@ -143,12 +143,13 @@ def keep_if_best(model: Model, draft: Draft, meter: Meter) -> bool:
 
 
 @kernel
-def adopt(model: Model, draft: Draft, sequence: Indices) -> bool:
+def adopt(model: Model, draft: Draft, sequence: Indices, meter: Meter) -> bool:
     """Make the draft this sequence of classes, if the pins and caps allow it."""
     clear(model, draft)
     for position, cls in enumerate(sequence):
         pinned = model.positions.pinned[position]
-        if (pinned != FREE and pinned != cls) or not fits(model, draft, position, cls):
+        spend(meter, 10 + model.caps.fit_steps)
+        if out_of_time(meter) or (pinned != FREE and pinned != cls) or not fits(model, draft, position, cls):
             return False
         account(model, draft, position, cls, 1)
     return True
@@ -170,11 +171,21 @@ def best_unused(model: Model, draft: Draft, values: Floats, cls: int) -> float:
     return float(values[item]) if item < model.items.start[cls + 1] else -np.inf
 
 
+@inlined
+def _under_ceilings(model: Model, draft: Draft, position: int, cls: int) -> bool:
+    floors, under = model.floors, True
+    for floor, sign in enumerate(floors.group_sign):
+        under &= (
+            sign >= 0 or draft.surplus[floor] + floors.weight[position, floor] * floors.coefficient[cls, floor] >= 0.0
+        )
+    return under
+
+
 @kernel
-def fill_greedily(model: Model, draft: Draft, values: Floats, bonus_share: float, meter: Meter) -> bool:
+def fill_greedily(model: Model, draft: Draft, values: Floats, bonus_share: float, plainly: bool, meter: Meter) -> bool:
     """Give each position the item that fits with the highest value and bonus. Return whether all found one.
 
-    Within a class the `values` may not rise.
+    Within a class the `values` may not rise. `plainly` goes down the page, and minds the ceilings on single groups too.
     """
     clear(model, draft)
     for position, cls in enumerate(model.positions.pinned):
@@ -187,8 +198,8 @@ def fill_greedily(model: Model, draft: Draft, values: Floats, bonus_share: float
         heap[cls], keys[cls] = cls, -best_unused(model, draft, values, cls) - bonus_share * draft.bonus[cls]
     heapify(keys, heap, size)
     spend(meter, 8 * size)
-    for position in range(len(draft.cls)):
-        tried = 0
+    for step in range(len(draft.cls)):
+        position, tried = model.positions.at_rank[step] if plainly else step, 0
         while draft.cls[position] == EMPTY:
             if tried == blocked_count:
                 if size == 0 or keys[heap[0]] == np.inf:
@@ -196,7 +207,7 @@ def fill_greedily(model: Model, draft: Draft, values: Floats, bonus_share: float
                 blocked[tried], blocked_count, size = heap[0], blocked_count + 1, size - 1
                 sink(keys, heap, size, 0, heap[size])
             cls = blocked[tried]
-            if fits(model, draft, position, cls):
+            if (not plainly or _under_ceilings(model, draft, position, cls)) and fits(model, draft, position, cls):
                 account(model, draft, position, cls, 1)
                 keys[cls] = -best_unused(model, draft, values, cls) - bonus_share * draft.bonus[cls]
                 push(keys, heap, size, cls)
@@ -204,6 +215,8 @@ def fill_greedily(model: Model, draft: Draft, values: Floats, bonus_share: float
                 for slot in range(tried, blocked_count):
                     blocked[slot] = blocked[slot + 1]
             tried += 1
-            spend(meter, 5 + 20 * len(model.caps.windows))
+            spend(meter, 5 + model.caps.fit_steps + (len(draft.surplus) if plainly else 0))
+            if out_of_time(meter):
+                return False
         spend(meter, 30 + len(draft.surplus) // 2)
     return True

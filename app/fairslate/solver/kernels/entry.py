@@ -8,13 +8,14 @@ from typing import Any
 import numba
 import numpy as np
 
-from fairslate.solver.kernels.arrays import Flags, integers, select_best
+from fairslate.solver.kernels.arrays import Flags, integers, numbered, select_best
+from fairslate.solver.kernels.caps import AGES as AGES
 from fairslate.solver.kernels.caps import Caps
 from fairslate.solver.kernels.classes import form_classes
 from fairslate.solver.kernels.draft import Draft, adopt, keep_if_best, new_draft
 from fairslate.solver.kernels.goal import PRECISION, cutoff, new_goal
-from fairslate.solver.kernels.jit import allocating
-from fairslate.solver.kernels.meter import CLOCK_INTERVAL, Meter
+from fairslate.solver.kernels.jit import allocating, collector_paused
+from fairslate.solver.kernels.meter import CLOCK_INTERVAL, NEVER, Meter
 from fairslate.solver.kernels.model import (
     Model,
     describe_floors,
@@ -23,14 +24,8 @@ from fairslate.solver.kernels.model import (
     heaviest_first,
     unconstrained_ranking,
 )
-from fairslate.solver.kernels.pricing import price_and_fill
-from fairslate.solver.kernels.tree import branch_and_bound
+from fairslate.solver.kernels.strategy import improve
 from fairslate.solver.problem import Floats, Indices
-
-PRICE_FIRST_CELLS = 3_000  # from this many levels x classes on, the relaxation takes too long to give the first list
-PRICE_FIRST_POSITIONS = 64
-MOST_CELLS = 400_000
-MOST_POSITIONS = 8_000  # the relaxation counts in 16 bits
 
 
 @allocating
@@ -57,13 +52,14 @@ def _run(
     caps: Caps,
     pins: Indices,
     hint: Indices,
+    memo: Floats,
     max_gap: float,
     meter: Meter,
-) -> tuple[Indices, float, float]:
+) -> tuple[Indices, float, float, Floats, float]:
     coefficients, row_weights, lower, upper = rows
     k, ranks = len(weights), heaviest_first(weights)
     index, start = form_classes(scores, coefficients, caps, pins, hint)
-    unconstrained = unconstrained_ranking(scores, ranks, pins)
+    unconstrained = unconstrained_ranking(scores, index, ranks, pins)
     number, ideal, sequence = integers(len(scores), -1), integers(k, 0), integers(k, 0)
     for position in range(k):
         ideal[position] = unconstrained[ranks[position]]
@@ -82,20 +78,18 @@ def _run(
         for position in range(len(given)):
             item = number[given[ranks[position]]]
             sequence[position], known = items.cls[item], known and item >= 0
-        if known and adopt(model, draft, sequence):
+        if known and adopt(model, draft, sequence, meter):
             keep_if_best(model, draft, meter)
-    least, cells = 0.0, len(positions.drop) * len(draft.used)
-    if least < cutoff(goal, draft) and (cells >= PRICE_FIRST_CELLS or k >= PRICE_FIRST_POSITIONS):
-        least = price_and_fill(model, draft, goal, meter)
-    if least < cutoff(goal, draft) and cells <= MOST_CELLS and k <= MOST_POSITIONS:
-        least = branch_and_bound(model, draft, goal, least, meter)
+    least = 0.0
+    if least < cutoff(goal, draft):
+        least, memo = improve(model, draft, goal, scores, memo, meter)
 
-    loss = draft.best_loss
+    loss, stake = draft.best_loss, goal.stake * items.scale
     if loss == np.inf:
-        return sequence[:0], loss, np.inf if least >= goal.worst_loss else least * items.scale
+        return sequence[:0], loss, np.inf if least >= goal.worst_loss else least * items.scale, memo, stake
     if least >= loss * (1.0 - PRECISION) - goal.noise:
         least = loss
-    return _ranking(model, draft, scores), loss * items.scale, least * items.scale
+    return _ranking(model, draft, scores), loss * items.scale, least * items.scale, memo, stake
 
 
 def _compile(source_hash: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
@@ -104,9 +98,22 @@ def _compile(source_hash: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
     tuple_of: Any = numba.types.Tuple
     floats, matrix, indices = numba.float64[::1], numba.float64[:, ::1], numba.int64[::1]
     table, real, whole = numba.int64[:, ::1], numba.float64, numba.int64
-    caps_type = tuple_of((table, indices, matrix, indices, floats, indices, table))
+    caps_type = tuple_of((table, indices, matrix, indices, floats, indices, indices))
     rows_type = tuple_of((matrix, matrix, floats, floats))
-    signature = (floats, floats, rows_type, caps_type, indices, indices, real, whole, whole, real, numba.bool_[::1])
+    signature = (
+        floats,
+        floats,
+        rows_type,
+        caps_type,
+        indices,
+        indices,
+        floats,
+        real,
+        whole,
+        whole,
+        real,
+        numba.bool_[::1],
+    )
 
     def search(
         scores: Floats,
@@ -115,17 +122,19 @@ def _compile(source_hash: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
         caps: Any,
         pins: Indices,
         hint: Indices,
+        memo: Floats,
         max_gap: float,
         effort: int,
         patience: int,
         deadline: float,
         cancelled: Flags,
-    ) -> tuple[Indices, float, float, int, bool]:
+    ) -> tuple[Indices, float, float, Floats, float, int, bool]:
         _ = source_hash
         allowed, next_clock = max(effort, patience), CLOCK_INTERVAL // 8
         meter = Meter(
             spent=0,
             allowed=allowed,
+            pause=NEVER,
             next_clock=next_clock,
             timed_out=False,
             effort=effort,
@@ -133,6 +142,9 @@ def _compile(source_hash: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
             cancelled=cancelled,
         )
         offsets, groups, cap_weights, windows, limits, owner, earlier = caps
+        fit_steps = 0
+        for window in windows:
+            fit_steps += 20 + 5 * min(window, len(weights))
         flat = Caps(
             offsets=offsets,
             groups=groups,
@@ -141,13 +153,14 @@ def _compile(source_hash: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
             limits=limits,
             owner=owner,
             earlier=earlier,
+            fit_steps=fit_steps,
         )
-        ranking, loss, least = _run(scores, weights, rows, flat, pins, hint, max_gap, meter)
-        return ranking, loss, least, meter.spent, meter.timed_out
+        ranking, loss, least, memo, stake = _run(scores, weights, rows, flat, pins, hint, memo, max_gap, meter)
+        return ranking, loss, least, memo, stake, meter.spent, meter.timed_out
 
     def unconstrained(scores: Floats, weights: Floats, pins: Indices) -> Indices:
         _ = source_hash
-        return unconstrained_ranking(scores, heaviest_first(weights), pins)
+        return unconstrained_ranking(scores, numbered(len(scores)), heaviest_first(weights), pins)
 
     return (
         njit(signature, cache=True, nogil=True, no_cfunc_wrapper=True)(search),
@@ -155,5 +168,6 @@ def _compile(source_hash: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
     )
 
 
-_sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-search, unconstrained = _compile(hashlib.sha256(_sources).hexdigest())
+_sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+with collector_paused():
+    search, unconstrained = _compile(hashlib.sha256(_sources).hexdigest())

@@ -4,8 +4,10 @@ Plain numba takes minutes over the kernels: it optimises a function anew inside 
 of arrays word by word at every call.
 """
 
+import gc
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast, dataclass_transform
@@ -28,6 +30,14 @@ class _Unfinished(codegen.JITCodeLibrary):
 
     codegen = SimpleNamespace(set_env=lambda name, environment: None)  # there is no loaded code to give it to
 
+    def _optimize_functions(self, module: Any) -> None:
+        """numba sets up its passes anew for every function, even those that are only declared."""
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                passes, builder = self._codegen._function_pass_manager()
+                passes.run(function, builder)
+
     def _optimize_final_module(self) -> None:
         pass
 
@@ -35,14 +45,32 @@ class _Unfinished(codegen.JITCodeLibrary):
         self._finalized = True
 
 
+class _LibraryFlags(compiler.Flags):
+    """For the likes of `min` and `np.empty`, which numba compiles anew for each set of flags, and looks up slowly."""
+
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
+
+
+_LIBRARY_FLAGS: Any = _LibraryFlags()
+_LIBRARY_FLAGS.nrt, _LIBRARY_FLAGS.error_model = True, "numpy"
+
+
+class _KernelFlags(compiler.Flags):
+    def copy(self) -> Any:
+        """What numba hands down to the functions that a kernel calls."""
+        return _LIBRARY_FLAGS
+
+
 class _InnerCompiler(compiler.Compiler):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self.state.library = _Unfinished(self.state.targetctx.codegen(), "kernel")
+        self.state.flags = _KernelFlags(self.state.flags)
         self.state.flags.noalias = True
 
 
-def _compiler(**options: bool | str) -> Callable[[Function], Function]:
+def _compiler(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         if PLAIN:
             return function
@@ -67,6 +95,7 @@ def _compiler(**options: bool | str) -> Callable[[Function], Function]:
 allocating = _compiler(_nrt=True)
 kernel = _compiler(_nrt=False)  # allocates nothing, and so is spared atomic reference counts on every array it touches
 inlined = _compiler(_nrt=False, forceinline=True)
+summing = _compiler(_nrt=False, forceinline=True, fastmath={"reassoc", "contract"})  # may add up in any order
 view = _compiler(inline="always")  # a kernel may not return a slice, so these are pasted into their callers
 
 
@@ -147,3 +176,15 @@ def record(cls: type[Fields]) -> type[Fields]:
     type_callable(cls)(lambda context: kind_of)
     lower_builtin(cls, types.VarArg(types.Any))(_construct)
     return cls
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Looking for garbage among the compiler's objects would take a fifth of its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

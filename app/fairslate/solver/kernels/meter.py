@@ -14,6 +14,7 @@ _clock_callback = ctypes.CFUNCTYPE(ctypes.c_double)(time.monotonic)
 llvmlite.binding.add_symbol("fairslate_clock", ctypes.cast(_clock_callback, ctypes.c_void_p).value)
 _clock: Any = time.monotonic if PLAIN else numba.types.ExternalFunction("fairslate_clock", numba.float64())
 
+NEVER = 1 << 62
 CLOCK_INTERVAL = 3_000_000  # reading the clock takes the GIL, so it is done only once in this many steps
 
 
@@ -23,6 +24,7 @@ class Meter:
 
     spent: int
     allowed: int
+    pause: int  # where the method in hand gives way to another
     next_clock: int
     timed_out: bool
     effort: int  # what is allowed once there is a valid list
@@ -35,9 +37,14 @@ def spend(meter: Meter, steps: int) -> None:
     meter.spent += steps
 
 
-@kernel
-def exhausted(meter: Meter) -> bool:
+@inlined
+def out_of_time(meter: Meter) -> bool:
     if meter.spent >= meter.next_clock:
         meter.next_clock = meter.spent + CLOCK_INTERVAL
         meter.timed_out = meter.cancelled[0] or _clock() >= meter.deadline
-    return meter.spent >= meter.allowed or meter.timed_out
+    return meter.timed_out
+
+
+@kernel
+def exhausted(meter: Meter) -> bool:
+    return out_of_time(meter) or meter.spent >= min(meter.allowed, meter.pause)

@@ -10,10 +10,12 @@ import math
 
 import numpy as np
 
-from fairslate.solver.kernels.arrays import integers, numbered, select_best, zero_matrix, zeros
+from fairslate.solver.kernels.arrays import copy, integers, numbered, select_best, zero_matrix, zeros
 from fairslate.solver.kernels.caps import WHOLE_LIST, Caps
 from fairslate.solver.kernels.jit import allocating, kernel, record
 from fairslate.solver.problem import FREE, Floats, Indices
+
+MOST_PARTS = 12
 
 
 @record
@@ -67,8 +69,9 @@ def heaviest_first(weights: Floats) -> Indices:
 
 
 @allocating
-def unconstrained_ranking(scores: Floats, ranks: Indices, pins: Indices) -> Indices:
-    best, ranking, pinned = numbered(len(scores)), integers(len(pins), 0), integers(len(scores), 0)
+def unconstrained_ranking(scores: Floats, among: Indices, ranks: Indices, pins: Indices) -> Indices:
+    best, ranking, pinned = integers(len(among), 0), integers(len(pins), 0), integers(len(scores), 0)
+    copy(among, best)
     select_best(scores, best, len(pins))
     for item in pins:
         if item != FREE:
@@ -185,3 +188,15 @@ def describe_floors(
             floors.limit[floor] = np.ceil(limit / heaviest) if whole else limit / heaviest
             floor += 1
     return floors
+
+
+@kernel
+def roundings(floors: Floors, floor: int) -> tuple[int, int]:
+    """The range of the numbers of parts into which it pays to cut a floor that only a few ranks can meet."""
+    lightest = 1.0
+    for weight in floors.weight[:, floor]:
+        lightest = min(lightest, weight if weight > 0.0 else 1.0)
+    if floors.group_sign[floor] != 1 or lightest == 1.0 or not 0.0 < floors.limit[floor] <= MOST_PARTS * lightest:
+        return 0, -1
+    most = int(np.ceil(floors.limit[floor] / lightest)) - 1
+    return max(most - 3, min(most, 1)), most

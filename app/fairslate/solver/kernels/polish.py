@@ -80,7 +80,7 @@ def _improve_position(model: Model, draft: Draft, position: int, meter: Meter) -
         gain += penalties - _penalty_after(model, draft, position, other, incoming)
         steps += 8 + floor_count
         if gain > best_gain:
-            steps += 300 * len(model.caps.windows)
+            steps += 8 * model.caps.fit_steps
             if len(model.caps.windows) == 0 or trade(model, draft, position, other, incoming, False):
                 best_gain, best_other, best_incoming = gain, other, incoming
     if best_incoming != outgoing:

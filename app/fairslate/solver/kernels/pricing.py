@@ -39,7 +39,7 @@ def price_and_fill(model: Model, draft: Draft, goal: Goal, meter: Meter) -> floa
     first_stride = max(abs(items.score[ideal[len(ideal) // 2]]) / 2, items.resolution)
     for turn in range(ROUNDS):
         set_bonuses(model, draft.price, draft.bonus, meter)
-        if not fill_greedily(model, draft, items.score, 1.0, meter):
+        if not fill_greedily(model, draft, items.score, 1.0, False, meter):
             return least
         keep_if_best(model, draft, meter)
         bound, moved = measure_loss(model, draft), False

@@ -34,4 +34,4 @@ def round_solution(model: Model, basis: Basis, solution: Solution, draft: Draft,
             priced = items.score[item] + draft.bonus[cls]
             priority[item] = levels_held + 1e-3 * priced / (1.0 + abs(priced))
     spend(meter, 2 * solution.counts.size + 3 * len(priority))
-    return fill_greedily(model, draft, priority, 0.0, meter)
+    return fill_greedily(model, draft, priority, 0.0, False, meter)

@@ -1,0 +1,154 @@
+"""Which of the methods runs when. Most pages are proven by a narrow beam at rough prices."""
+
+import numpy as np
+
+from fairslate.solver.kernels.arrays import bar_for, copy, zeros
+from fairslate.solver.kernels.draft import Draft
+from fairslate.solver.kernels.goal import Goal, cutoff
+from fairslate.solver.kernels.jit import allocating, kernel
+from fairslate.solver.kernels.meter import Meter, exhausted
+from fairslate.solver.kernels.model import Model
+from fairslate.solver.kernels.places.beam import run_beam
+from fairslate.solver.kernels.places.board import Board, item_row, new_board
+from fairslate.solver.kernels.places.prices import Places, choose_places, new_places, open_items, survey
+from fairslate.solver.kernels.places.scaling import Smoothing, decay
+from fairslate.solver.kernels.places.smoothing import anneal, new_smoothing
+from fairslate.solver.kernels.places.splits import new_reading
+from fairslate.solver.kernels.places.tree import grow, least_loss, new_tree, round_off
+from fairslate.solver.problem import Floats, Indices
+
+COOLNESS = (0.004, 0.0002)  # the temperatures of the first two beams, as shares of the bound
+FIRST_WIDTH = 8
+MOST_WIDTH = 20_000
+MOST_BEAMS = 14
+STEPS_PER_PREFIX = 200
+FIRST_HOPE = 0.03  # the first tree looks for lists within this share of the bound, and each later one 4 times as far
+MOST_LINES = 900
+
+# Where windows bear all the prices, beams over all the places get a head start and a multiple of the trees' steps.
+HEAD_START = 3e6
+BEAM_SHARE = 1.3
+STEERED_BEAM_SHARE = 0.25
+
+# A memo lets a later search of the same problem go on from here. It holds these, and then the rows' prices.
+ROUND, TEMPERATURE, STAGES, BOUND, PRICES = range(5)
+
+
+@allocating
+def _try_beam(
+    model: Model,
+    board: Board,
+    places: Places,
+    state: Smoothing,
+    draft: Draft,
+    goal: Goal,
+    width: int,
+    varied: bool,
+    meter: Meter,
+) -> float:
+    """Run a beam over the most promising items at the smoothed prices, and return a least loss."""
+    bound, limit = survey(model, board, places, state.everyone, meter), cutoff(goal, draft)
+    if bound >= limit:
+        return bound
+    most_items = 2 * len(board.weight) + 16 + width // 4
+    hope = min(limit, bound + max(bar_for(places.least_excess, most_items), state.temperature))
+    choose_places(places, state.everyone, hope - bound, meter)
+    for item in open_items(places):
+        total = 0.0
+        for place in range(places.first[item], places.end[item]):
+            places.share[place] = decay(places.excess[place] / state.temperature)
+            total += places.share[place]
+        for place in range(places.first[item], places.end[item]):
+            places.share[place] /= max(total, 1.0)
+    variety = max(width // 32, 1) if varied else 0
+    return min(run_beam(model, board, places, draft, bound, limit, width, variety, 0.0, meter), hope)
+
+
+@kernel
+def _weigh_prices(board: Board, places: Places) -> tuple[int, float, bool]:
+    """Return how many rows have a price, the windows' share of the rules' prices, and whether an exposure has one."""
+    rows, priced, windows, rules, steered = board.rows, 0, 0.0, 1e-300, False
+    for row in range(rows.size):
+        worth = rows.price[row] * abs(rows.limit[row]) if row >= item_row(board, len(places.first)) else 0.0
+        priced, rules = priced + int(rows.price[row] > 0.0), rules + worth
+        windows += worth if row < board.first_total else 0.0
+        steered |= rows.price[row] > 0.0 and board.uneven[rows.shape[row]] == 1
+    return priced, windows / rules, steered
+
+
+@allocating
+def _take_turns(
+    model: Model,
+    board: Board,
+    places: Places,
+    state: Smoothing,
+    draft: Draft,
+    goal: Goal,
+    prices: Floats,
+    least: float,
+    meter: Meter,
+) -> float:
+    """Ever wider beams are best at spacing, and trees at exposure. Each gets its share of the steps."""
+    k, rows, reading = len(board.weight), board.rows, new_reading(board)
+    priced, windows, steered = _weigh_prices(board, places)
+    head_start, share = (0.0, STEERED_BEAM_SHARE) if steered else (HEAD_START, BEAM_SHARE)
+    bound, capacity = survey(model, board, places, state.everyone, meter), priced + 3 * k + 64
+    allowance = max(FIRST_HOPE * min(bound, goal.stake), 2.0 * (least - bound), 10.0 * state.temperature)
+    trees = [new_tree(board, places, goal, bound, bound, capacity, meter) for _ in range(0)]  # the latest, if any
+    width, beams, on_beams, on_last_beam, on_trees, hope = 4 * FIRST_WIDTH, 0, 0, 0, 0, -np.inf
+    while least < cutoff(goal, draft) and not exhausted(meter):
+        start, growing = meter.spent, len(trees) > 0 and len(trees[0].waiting) > 0
+        owed = on_beams + on_last_beam < windows * (head_start + share * on_trees) and not (
+            steered and draft.best_loss <= hope
+        )
+        beam_next = beams < MOST_BEAMS and (owed or capacity > MOST_LINES)
+        if beam_next or not growing:
+            rows.size = board.first_split
+            copy(prices, rows.price)
+        if beam_next:
+            width = min(width, max((meter.allowed - meter.spent) // (STEPS_PER_PREFIX * k), 16))
+            least = max(least, _try_beam(model, board, places, state, draft, goal, width, beams % 2 == 0, meter))
+            width, beams, on_last_beam = min(2 * width, MOST_WIDTH), beams + 1, meter.spent - start
+            on_beams += on_last_beam
+        elif growing:
+            grow(model, board, places, reading, trees[0], draft, goal, meter)
+            least, on_trees = max(least, least_loss(trees[0])), on_trees + meter.spent - start
+        elif least < hope or capacity > MOST_LINES:  # rounding, or the problem's size, is in the trees' way
+            break
+        else:
+            hope, allowance = min(bound + allowance, cutoff(goal, draft)), 4.0 * allowance
+            choose_places(places, state.everyone, hope - bound, meter)
+            trees = [new_tree(board, places, goal, bound, hope, capacity, meter)]
+    return least
+
+
+@allocating
+def search_places(
+    model: Model, draft: Draft, goal: Goal, by_score: Indices, least: float, memo: Floats, meter: Meter
+) -> tuple[float, Floats]:
+    """Improve the draft's best list. Return a proven least loss, at least `least`, and a new memo."""
+    board = new_board(model, 2 * len(draft.best) + 64, meter)
+    places, state, rows, turn = new_places(board), new_smoothing(model, board, by_score), board.rows, 0
+    if len(memo) == PRICES + rows.size:
+        turn, state.temperature, state.stages, state.bound = (
+            int(memo[ROUND]),
+            memo[TEMPERATURE],
+            int(memo[STAGES]),
+            memo[BOUND],
+        )
+        copy(memo[PRICES:], rows.price)
+        copy(memo[PRICES:], state.last_price)
+    while turn < len(COOLNESS) and least < cutoff(goal, draft):
+        anneal(model, board, places, state, COOLNESS[turn], goal.stake, meter)
+        if exhausted(meter):
+            break
+        least = max(least, _try_beam(model, board, places, state, draft, goal, FIRST_WIDTH << turn, False, meter))
+        if draft.best_loss == np.inf and least < cutoff(goal, draft) and turn > 0:
+            round_off(model, board, places, draft, False, meter)
+        turn += int(not exhausted(meter))
+    memo = zeros(PRICES + rows.size)
+    memo[ROUND], memo[TEMPERATURE], memo[STAGES], memo[BOUND] = turn, state.temperature, state.stages, state.bound
+    copy(rows.price[: rows.size], memo[PRICES:])
+    if least < cutoff(goal, draft) and not exhausted(meter):
+        least = _take_turns(model, board, places, state, draft, goal, memo[PRICES:], least, meter)
+    return least, memo
