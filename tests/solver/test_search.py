@@ -37,7 +37,9 @@ def highs(problem, whole=True):
     limits = [
         LinearConstraint(np.kron(np.eye(n), np.ones(k)), ub=1),
         LinearConstraint(np.kron(np.ones(n), np.eye(k)), 1, 1),
-        LinearConstraint(np.einsum("ji,jr->jir", rows.coefficients, rows.weights).reshape(-1, n * k), rows.lower, rows.upper),
+        LinearConstraint(
+            np.einsum("ji,jr->jir", rows.coefficients, rows.weights).reshape(-1, n * k), rows.lower, rows.upper
+        ),
     ]
     for cap in problem.caps:
         for first in range(max(k - cap.window, 0) + 1):
