@@ -1,3 +1,4 @@
+from dataclasses import replace
 from operator import eq
 
 import numpy as np
@@ -240,6 +241,27 @@ def test_a_conflict_of_two_is_found_among_hundreds():
     harmless = [Ceiling(f"c{item}", np.arange(110) == item % 110, np.ones(20), 1.0) for item in range(200)]
     first, second = task.requirements
     assert conflict(task.only([*harmless[:70], first, *harmless[70:], second]), budget()) == ["s1", "s2"]
+
+
+def test_a_spacing_is_left_out_only_if_another_implies_it():
+    dropped = 0
+    for seed in range(150):
+        rng, task = np.random.default_rng(seed), cases.random_task(seed, ("spacing",), 6, most_requirements=1)
+        cap, lists = task.requirements[0].cap, every_list(task)
+        caps = [
+            replace(
+                cap,
+                window=int(rng.integers(2, 6)),
+                limits=rng.choice([1.0, 1.0, 2.0], len(cap.limits)),
+                weights=1.0 * (rng.random(len(cap.weights)) < 0.95),
+                earlier=cap.earlier[rng.integers(3) :],
+            )
+            for _ in range(3)
+        ]
+        problem = task.only([GroupCap("spacing", each) for each in caps]).problem()
+        assert (cases.valid(problem, lists) == cases.valid(replace(problem, caps=caps), lists)).all()
+        dropped += len(problem.caps) < len(caps)
+    assert dropped > 20
 
 
 def test_running_out_of_time_is_reported():

@@ -143,10 +143,29 @@ class Task:
         if len(lower) < size:
             coefficients, weights = coefficients[: len(lower)], weights[: len(lower)]
         rows = Rows(coefficients, weights, np.array(lower), np.array(upper))
-        return Problem(self.scores, self.weights, rows, tuple(caps), pins)
+        return Problem(self.scores, self.weights, rows, tuple(caps if len(caps) < 2 else _not_implied(caps)), pins)
 
 
 def _loosened(cap: Cap, allowed: Floats) -> Cap:
     unlimited = cap.weights.sum() + len(cap.earlier) + 1
     limits = np.divide(cap.limits, 1 - allowed, out=np.full(len(allowed), unlimited), where=allowed < 1)
     return replace(cap, limits=limits)
+
+
+def _not_implied(caps: list[Cap]) -> list[Cap]:
+    """Leave out a cap whose groups another holds to the same limits in a wider window, as when policies pile up."""
+    if len({id(cap.groups) for cap in caps}) == len(caps):
+        return caps
+    widest: dict[int, Cap] = {}
+    for cap in sorted(caps, key=lambda cap: cap.window):
+        widest[id(cap.groups)] = cap
+    return [cap for cap in caps if cap is (wide := widest[id(cap.groups)]) or not _implies(wide, cap)]
+
+
+def _implies(wide: Cap, narrow: Cap) -> bool:
+    return (
+        wide.offsets is narrow.offsets
+        and np.array_equal(wide.weights, narrow.weights)
+        and bool((wide.limits <= narrow.limits).all())
+        and (not narrow.earlier or wide.earlier[-len(narrow.earlier) :] == narrow.earlier)
+    )
