@@ -47,7 +47,8 @@ def test_two_replicas_agree_through_an_outage_and_a_kill(tmp_path):
         settings = {"database_url": postgres.new_database(), **SMALL}
         one, other = (stack.enter_context(running_server(data_dir=tmp_path / name, **settings)) for name in "ab")
         sign_two(one.client)
-        for path in "/contracts/all", "/policies/home", "/collections/home":
+        sign(one.client, "cap", "home", type="count", groups=["seller=s1"], max=400, max_boost=0)
+        for path in "/contracts/cap", "/policies/home", "/collections/home":
             wait_until(lambda path=path: other.client.get(path).is_success)
         shopper.send([one.url, other.url], 200, 4)
         for server in one, other:
@@ -55,6 +56,7 @@ def test_two_replicas_agree_through_an_outage_and_a_kill(tmp_path):
 
         postgres.kill()
         answers = shopper.send([one.url, other.url], 100, 4)
+        assert 100 < shopper.impressions["s1"] <= 400
         assert sum("seller=s0" in answer["boosts"] for answer in answers) > 80
         assert one.client.get("/contracts/floor").json()["lists"] == 250
         assert one.client.get("/metrics").is_success

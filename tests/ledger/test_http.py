@@ -67,6 +67,10 @@ def test_a_dry_run_with_the_boosts_gives_the_same_list_and_counts_nothing(client
     client.post("/frontier", json={**request, "constraints": [{"type": "ME", "groups": ["odd"], "alpha": 0}]})
     impossible = [{"type": "ME", "groups": ["seller=nobody"], "alpha": 0.5}]
     assert client.post("/rerank", json={**request, "constraints": impossible}).status_code == 409
+    evasion = client.post("/rerank", json={**request, "groups": {"seller=s1": {"items": []}}})
+    assert (evasion.status_code, "may not redefine" in evasion.text) == (422, True)
+    capped = {"candidates": {"ids": [1, 2], "scores": [2, 1]}, "boosts": answer["boosts"] | {"seller=s1": -1e300}}
+    assert not client.post("/audit", json={"policy": shop, **capped}).json()["satisfied"]
     shopper.check_ledger(client, "cap")
 
 

@@ -1,6 +1,7 @@
 """A contract: one rule that holds for the sum of a period's lists."""
 
 import math
+from datetime import datetime, tzinfo
 from functools import cached_property
 from itertools import product
 from typing import Annotated, Any, Literal, Self
@@ -105,6 +106,12 @@ class Contract(Schema):
         )
 
     @property
+    def zone(self) -> tzinfo:
+        """Whose calendar it follows. A single period with none is shown at the offset of its start."""
+        own = datetime.fromisoformat(self.start).tzinfo if self.start and not self.every else None
+        return own if own and not self.time_zone else zone_named(self.time_zone)
+
+    @property
     def is_count(self) -> bool:
         """It promises impressions, where the others promise exposure."""
         return self.alpha is None
@@ -144,5 +151,5 @@ class Contract(Schema):
         if self.every is None:
             return life
         inside = max(life.start, min(instant, life.end - 1e-3))
-        start, end = calendar_period(inside, self.every, zone_named(self.time_zone))
+        start, end = calendar_period(inside, self.every, self.zone)
         return Period(max(start, life.start), min(end, life.end))

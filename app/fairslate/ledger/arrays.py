@@ -11,7 +11,7 @@ Numbers = NDArray[np.int64]
 Histograms = NDArray[np.float32]  # by side, account and bin; or by side and bin
 Bins = NDArray[np.float32]
 
-ENOUGH_SAMPLES = 50  # for a worker to trust its own view of an account over the stored one
+ENOUGH_SAMPLES = 20  # for a worker to trust its own view of an account over the stored one
 NONE = 0  # the first subject and the first link stand for none
 
 # One period of one contract.
@@ -52,6 +52,7 @@ ACCOUNT = np.dtype(
         ("impressions", "f8"),
         ("exposure", "f8"),
         ("rival_exposure", "f8"),
+        ("held_back", "f8"),  # impressions under a cap that other workers may be using
         ("is_stored", "?"),
         ("unsent_impressions", "f8"),
         ("unsent_exposure", "f8"),

@@ -3,63 +3,17 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
-from fairslate.domain.contracts import MOST_ACCOUNTS, Contract
-from fairslate.domain.periods import Period
-from fairslate.ledger.arrays import BINS, TERM, TOTALS, Histograms, Numbers, Records, new_accounts
+from fairslate.domain.contracts import MOST_ACCOUNTS
+from fairslate.ledger.arrays import BINS, TOTALS, Floats, Histograms, Numbers, Records, new_accounts
 from fairslate.ledger.members import Division, Key
+from fairslate.ledger.terms import Signed, Statement, Term, term_records
 from fairslate.ledger.watch import Watch
 
-_PERIOD_TOTALS = ("lists", "exposure")
-_KEPT_WITH_PERIOD = (*_PERIOD_TOTALS, "since", "marked_step", "is_unread", "is_blind")
-
-
-class Signed(NamedTuple):
-    """A contract in force. One that is deleted and made again has a new `first_version`, and new totals."""
-
-    name: str
-    contract: Contract
-    version: int = 1
-    first_version: int = 1
-
-    @property
-    def identity(self) -> str:
-        return identity_of(self.name, self.first_version)
-
-
-def identity_of(name: str, first_version: int) -> str:
-    return f"{name}/{first_version}"
-
-
-@dataclass(eq=False)
-class Term:
-    """One period of one contract, with the place of each of its accounts in the book."""
-
-    signed: Signed
-    period: Period
-    number: int
-    accounts: dict[str, int] = field(default_factory=dict)
-    is_overfull: bool = False  # some value was due an account when the book had no room for it
-
-    @property
-    def division(self) -> Division | None:
-        contract = self.signed.contract
-        return Division(contract.divided_by, tuple(contract.groups or ())) if contract.divided_by else None
-
-
-class Statement(NamedTuple):
-    """A term's totals at one moment: its record, and those of its accounts."""
-
-    signed: Signed
-    period: Period
-    term: np.void
-    groups: list[str]
-    accounts: Records
-    is_overfull: bool = False
+_SMALL_CAP = 20  # impressions for each worker
+_KEPT_WITH_PERIOD = ("lists", "exposure", "since", "marked_step", "is_unread", "is_blind")
 
 
 class Book:
@@ -67,7 +21,7 @@ class Book:
         live = [signed for signed in contracts if now < signed.contract.life.end]
         self.terms = {signed.name: Term(signed, signed.contract.period_at(now), at) for at, signed in enumerate(live)}
         self.size = 0
-        self.term_records = _term_records(list(self.terms.values()), now)
+        self.term_records = term_records(list(self.terms.values()), now)
         self.turns_at = min(
             (edge for term in self.terms.values() for edge in term.period if edge > now), default=math.inf
         )
@@ -103,6 +57,10 @@ class Book:
     def histograms(self) -> Histograms:
         return self._histograms
 
+    @property
+    def has_caps(self) -> bool:
+        return bool(self._capped)
+
     def welcome(self, policy: str, division: Division, value: str) -> None:
         for term in self.takers.get((policy, division), ()):
             self.account(term, division.group(value))
@@ -129,10 +87,25 @@ class Book:
     def measure_room(self) -> None:
         """Bring `room` into step with the totals. A cap whose totals are not known yet has none."""
         if self._capped:
-            terms = self.term_records
-            caps = np.where(terms["is_count"] & terms["is_open"] & ~np.isnan(terms["cap"]), terms["cap"], np.inf)
-            caps[terms["is_blind"] & (caps < np.inf)] = 0
-            self.room[: self.size] = np.maximum(caps[self.accounts["term"]] - self.accounts["impressions"], 0)
+            self.room[: self.size] = np.maximum(self._left() - self.accounts["held_back"], 0)
+
+    def share_room(self, workers: int) -> None:
+        """Until it next hears of the others, take only a part of what is left. Their totals may be two rounds old."""
+        if self._capped:
+            left, terms = self._left(), self.term_records[["floor", "cap"]][self.accounts["term"]]
+            left[np.isinf(left)] = 0
+            # Rounding down leaves a few impressions unused, which a floor or a small cap cannot spare.
+            needs_all = (self.accounts["impressions"] < terms["floor"]) | (terms["cap"] < _SMALL_CAP * workers)
+            own = left / (2 * workers) if workers > 1 else left
+            self.accounts["held_back"] = left - np.where(needs_all, np.ceil(own), np.floor(own))
+            self.measure_room()
+
+    def _left(self) -> Floats:
+        terms = self.term_records
+        caps = np.where(terms["is_count"] & terms["is_open"] & ~np.isnan(terms["cap"]), terms["cap"], np.inf)
+        caps[terms["is_blind"] & (caps < np.inf)] = 0
+        left: Floats = np.maximum(caps[self.accounts["term"]] - self.accounts["impressions"], 0)
+        return left
 
     def _watch_for(self, term: Term, policy: str, now: float) -> None:
         watch = self.watches.get(policy) or self.watches.setdefault(policy, Watch())
@@ -197,37 +170,10 @@ class Book:
             for side in np.flatnonzero(~np.isnan([record["floor"], record["cap"]])):
                 self._histograms[side, new] = before.histograms[side, past]
         self._accounts["term"][new] = term.number
-        for name in (*TOTALS, "is_stored"):
+        for name in (*TOTALS, "held_back", "is_stored"):
             self._accounts[name][new] = before.accounts[name][past] if is_same_period else fresh[name]
 
 
 def _kind_of(term: Term) -> object:
     contract = term.signed.contract
     return contract.type, contract.floor is None, contract.cap is None, contract.protected and contract.alpha
-
-
-def empty_statement(signed: Signed, period: Period, now: float, seen: Iterable[str] = ()) -> Statement:
-    """With the accounts that the contract names, or with those among the groups `seen` that are due one."""
-    by = signed.contract.divided_by
-    groups = [group for group in seen if group.startswith(f"{by}=")] if by else list(signed.contract.named_accounts)
-    return Statement(
-        signed, period, _term_records([Term(signed, period, 0)], now)[0], groups, new_accounts(len(groups))
-    )
-
-
-def _term_records(terms: list[Term], now: float) -> Records:
-    records = np.zeros(len(terms), TERM)
-    contracts = [term.signed.contract for term in terms]
-    is_ratio = np.array([contract.protected is not None for contract in contracts], np.bool_)
-    floors = np.array([contract.floor for contract in contracts], np.float64)
-    records["floor"], records["ratio"] = np.where(is_ratio, 0.0, floors), np.where(is_ratio, floors, 0.0)
-    records["cap"] = np.array([contract.cap for contract in contracts], np.float64)
-    records["max_boost"] = np.array([contract.max_boost for contract in contracts], np.float64)
-    records["is_count"] = [contract.is_count for contract in contracts]
-    records["tier"] = np.unique([contract.priority for contract in contracts], return_inverse=True)[1]
-    records["start"], records["end"] = np.array([term.period for term in terms]).reshape(-1, 2).T
-    records["is_open"] = records["start"] <= now
-    records["since"], records["marked_step"], records["is_unread"] = np.inf, -1, True
-    records["is_blind"] = [term.signed.version > term.signed.first_version for term in terms]
-    records["list_exposure"] = records["list_length"] = 1.0
-    return records

@@ -11,7 +11,8 @@ from fairslate.catalog.store.bulk import stored_key, stored_text, text_of_key
 from fairslate.catalog.store.deliveries import OUTLOOK, TOTALS, Additions, PeriodKey, Totals
 from fairslate.domain.periods import Period
 from fairslate.ledger.arrays import ENOUGH_SAMPLES, Numbers
-from fairslate.ledger.book import Book, Signed, Statement, empty_statement
+from fairslate.ledger.book import Book
+from fairslate.ledger.terms import Signed, Statement, empty_statement
 
 STEPS = 40  # marks in a period
 MOST_MARKED = 1000  # accounts of a contract

@@ -14,11 +14,12 @@ from fairslate.domain.contracts import Contract
 from fairslate.domain.errors import NotFoundError, listing, quoted
 from fairslate.domain.periods import Period
 from fairslate.ledger import exchange
-from fairslate.ledger.book import Book, Signed, Statement
+from fairslate.ledger.book import Book
 from fairslate.ledger.exposure import WaitingExposure
 from fairslate.ledger.outbox import Outbox
 from fairslate.ledger.pacer import BookPacer
 from fairslate.ledger.posting import Posting
+from fairslate.ledger.terms import Signed, Statement
 from fairslate.ledger.watch import Watch
 
 _SETTLING_SECONDS = 1.6  # after a period's end, by when every worker has written its last totals
@@ -104,7 +105,7 @@ class LiveLedger:
         raise NotFoundError(f"there is no contract {quoted(name)}; there are: {listing(self.contracts)}")
 
     def statements(self, wanted: Sequence[tuple[Signed, Period]]) -> list[Statement]:
-        """Present periods come from the book, and others from the store."""
+        """Present periods come from the book once it knows their totals, and others from the store."""
         found: dict[int, Statement] = {}
         with self.lock:
             now = time.time()
@@ -113,7 +114,8 @@ class LiveLedger:
             self.reprice(now)
             self.pacer.forecast(now)
             for at, (signed, period) in enumerate(wanted):
-                if (term := book.terms.get(signed.name)) and term.period == period:
+                term = book.terms.get(signed.name)
+                if term and term.period == period and not book.term_records["is_blind"][term.number]:
                     found[at] = book.statement(term)
         if others := {at: pair for at, pair in enumerate(wanted) if at not in found}:
             ended = max((period.end for _, period in others.values() if period.end <= now), default=0.0)

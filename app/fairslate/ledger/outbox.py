@@ -20,14 +20,14 @@ class Outbox:
 
     def __init__(self, database: Database, folder: Path) -> None:
         self._database, self._folder = database, folder
-        self._writer = secrets.token_hex(12)
+        self.writer = secrets.token_hex(12)
         self.sealed = 0
         self.flushes: list[Flush] = []
 
     def put(self, additions: Additions) -> None:
         if any(msgspec.structs.astuple(additions)):
             self.sealed += 1
-            self.flushes.append(Flush(self._writer, self.sealed, time.time(), additions))
+            self.flushes.append(Flush(self.writer, self.sealed, time.time(), additions))
 
     def send(self) -> list[int | None]:
         """Returns the `change` of each flush."""
@@ -39,8 +39,8 @@ class Outbox:
 
     def set_aside(self) -> None:
         if flushes := list(self.flushes):
-            (self._folder / self._writer).mkdir(parents=True)
-            write_sealed(self._folder / self._writer / "flushes", msgspec.msgpack.encode(flushes))
+            (self._folder / self.writer).mkdir(parents=True)
+            write_sealed(self._folder / self.writer / "flushes", msgspec.msgpack.encode(flushes))
             _log.warning("the store is out of reach, so the last totals wait in %s for the next start", self._folder)
 
     def send_what_was_set_aside(self) -> None:

@@ -9,12 +9,13 @@ import numpy as np
 
 from fairslate.domain.errors import OverloadedError
 from fairslate.ledger.arrays import Floats, Numbers
-from fairslate.ledger.book import Book, Signed
+from fairslate.ledger.book import Book
 from fairslate.ledger.kernels.counting import add_up_boosts, count
 from fairslate.ledger.kernels.learning import learn
 from fairslate.ledger.kernels.pricing import price
 from fairslate.ledger.posting import Posting
 from fairslate.ledger.rationing import ration
+from fairslate.ledger.terms import Signed
 from fairslate.ledger.traffic import Traffic
 
 _EARLY = np.array([[0.0], [0.007], [0.04]])  # of the period: its end, what is aimed at, and what is safe for a count

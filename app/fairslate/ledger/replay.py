@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from fairslate.domain.contracts import Contract
 from fairslate.domain.errors import InvalidRequestError
 from fairslate.domain.periods import instant_text
-from fairslate.ledger.book import Book, Signed, Statement, empty_statement
+from fairslate.ledger.book import Book
 from fairslate.ledger.pacer import BookPacer
 from fairslate.ledger.posting import Posting
+from fairslate.ledger.terms import Signed, Statement, empty_statement
 from fairslate.ledger.watch import Watch
 
 POLICY = ""  # every list counts for every contract

@@ -13,11 +13,11 @@ from fairslate.catalog.store.bulk import stored_text, text_of_key
 from fairslate.catalog.store.database import Database
 from fairslate.catalog.store.spans import Span
 from fairslate.domain.errors import LimitExceededError
-from fairslate.domain.periods import CalendarUnit, calendar_period, instant_text, zone_named
+from fairslate.domain.periods import CalendarUnit, calendar_period, instant_text
 from fairslate.domain.spreadsheets import as_plain_text
-from fairslate.ledger.book import Statement
 from fairslate.ledger.exchange import MOST_MARKED, Mark, period_key
 from fairslate.ledger.exposure import UNNAMED
+from fairslate.ledger.terms import Statement
 from fairslate.wire.contracts import AccountProgress, ExposureResponse, ExposureRow, ProgressResponse
 
 MOST_ROWS = 1_000_000
@@ -124,7 +124,7 @@ def progress(statement: Statement, marks: list[Mark], now: float, groups: Collec
         delivered = [impressions if term["is_count"] else exposure for impressions, exposure, _ in own]
         return {"group": group, "delivered": delivered, "scheduled": [contract.promised * base for base in bases]}
 
-    zone = zone_named(contract.time_zone)
+    zone = contract.zone
     return {
         "name": statement.signed.name,
         "period": {"start": instant_text(start, zone), "end": instant_text(end, zone)},

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from fairslate.domain.periods import instant_text, zone_named
+from fairslate.domain.periods import instant_text
 from fairslate.domain.rules import SLACK
 from fairslate.ledger.arrays import Floats, Numbers
-from fairslate.ledger.book import Statement
+from fairslate.ledger.terms import Statement
 from fairslate.wire.contracts import AccountReport, AccountStatus
 
 STATUSES: tuple[AccountStatus, ...] = get_args(AccountStatus)  # the worst first
@@ -80,7 +80,7 @@ def describe(statement: Statement, now: float, limit: int | None = None, offset:
     statuses = stands.statuses.tolist()
     order = sorted(range(len(statuses)), key=statement.groups.__getitem__)
     order.sort(key=statuses.__getitem__)
-    zone, counts = zone_named(contract.time_zone), Counter(statuses)
+    zone, counts = contract.zone, Counter(statuses)
     described: dict[str, Any] = {
         "period": {"start": instant_text(start, zone), "end": instant_text(end, zone)},
         "status": STATUSES[min(counts, default=SCHEDULED if now < start else ON_TRACK if now < end else KEPT)],

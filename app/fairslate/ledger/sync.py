@@ -13,14 +13,16 @@ from fairslate.catalog.store.bulk import stored_text
 from fairslate.catalog.store.records import newest_versions
 from fairslate.domain.errors import FairslateError, StoreFormatError, StoreUnavailableError
 from fairslate.ledger import exchange
-from fairslate.ledger.book import Book, identity_of
+from fairslate.ledger.book import Book
 from fairslate.ledger.exposure import WaitingExposure
 from fairslate.ledger.ledger import LiveLedger
+from fairslate.ledger.terms import identity_of
 from fairslate.ledger.traffic import HISTORY
 
 SYNC_SECONDS = 0.6
 TIDY_SECONDS = 600.0
 LAST_SYNC_SECONDS = 3.0
+_ACTIVE_SECONDS = 5.0  # for so long after its last flush, a worker is taken to be serving
 
 _log = logging.getLogger(__name__)
 
@@ -112,6 +114,11 @@ class Sync:
             for term in book.terms.values()
         ]
         stored = deliveries.totals(self._database, wanted, None if unread.any() else self._change)
+        others = (
+            deliveries.count_writers(self._database, time.time() - _ACTIVE_SECONDS, ledger.outbox.writer)
+            if book.has_caps
+            else 0
+        )
         pasts = {}
         for policies in book.terms_sharing.keys() - self._recalled:
             with self._database.reading() as connection:
@@ -135,7 +142,7 @@ class Sync:
                 if (lists := elsewhere[own].max()) > 0:
                     ledger.pacer.traffic[policies].add(now, lists)
             self._change, self._recalled, ledger.has_read_store = stored.change, set(book.terms_sharing), True
-            book.measure_room()
+            book.share_room(1 + others)
             ledger.reprice(now)
 
     def _tidy(self) -> None:

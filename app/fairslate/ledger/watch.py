@@ -54,6 +54,9 @@ class Watch:
         self.links[link] = self.first_links[subject], account, is_rival
         self.first_links[subject], self._link_count = link, link + 1
 
+    def rests_on(self, group: str) -> bool:
+        return group in self.numbers or any(group in division.inside for division in list(self._finders))
+
     def subjects_of(self, keys: Sequence[Key]) -> Numbers:
         return np.fromiter(map(self.numbers.get, keys, repeat(NONE)), np.int64, len(keys))
 

@@ -14,9 +14,9 @@ from fairslate.domain.errors import InvalidRequestError, NotFoundError, listing,
 from fairslate.domain.periods import CalendarUnit, Period, exact_instant, zone_named
 from fairslate.domain.preconditions import ALWAYS, Precondition
 from fairslate.ledger import reports
-from fairslate.ledger.book import Signed, Statement
 from fairslate.ledger.ledger import LiveLedger
 from fairslate.ledger.standing import BEHIND, STARVED, account_reports, describe, standing
+from fairslate.ledger.terms import Signed, Statement
 from fairslate.service.policies import stored_policy
 from fairslate.service.roster import Roster, refuse_unknown_names
 from fairslate.service.runtime import Runtime

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from fairslate.domain.boosts import LEAVE_OUT
-from fairslate.domain.rules import leaving_out
 from fairslate.ledger.posting import Posting, posting_for
 from fairslate.ledger.watch import Steering, Watch
 from fairslate.service.plan import Plan
+from fairslate.service.policies import refuse_redefinitions
 from fairslate.wire.requests import RerankOptions
 
 if TYPE_CHECKING:
@@ -24,23 +24,18 @@ class Pacing(Protocol):
 
 def steered(plan: Plan, asked: RerankOptions, pacing: Pacing | None) -> tuple[Plan, Steering | None, dict[str, float]]:
     """Also gives all the boosts in force, with which a dry run makes the same plan."""
-    is_replay = plan.options.dry_run and "boosts" in asked.model_fields_set
-    watch = pacing.watch(plan.options.policy) if pacing and not is_replay else None
-    steering = watch.steer(plan) if watch else None
-    if not plan.boosts and not (steering and steering.full):
-        if steering and steering.boosts:
-            return plan.with_boosts(steering.boosts, steering.boosted), steering, steering.boosts
-        return plan, steering, {}
-    boosts = dict(plan.boosts)
-    if steering:
-        boosts |= {name: boosts.get(name, 0.0) + boost for name, boost in steering.boosts.items()}
-        boosts |= dict.fromkeys(steering.full, LEAVE_OUT)
-    if left_out := sorted(name for name, boost in boosts.items() if boost <= LEAVE_OUT):
-        kept = {name: boost for name, boost in boosts.items() if boost > LEAVE_OUT}
-        plan = plan.with_rules([*plan.rules, leaving_out(left_out, "left out by boosts")], kept)
-    elif steering and steering.boosts:
-        plan = plan.with_rules(plan.rules, boosts)
-    return plan, steering, boosts
+    options = plan.options
+    is_replay = options.dry_run and "boosts" in asked.model_fields_set
+    if pacing is None or is_replay or (watch := pacing.watch(options.policy)) is None:
+        return plan, None, {}
+    if asked.groups and plan.policy and plan.collection:
+        refuse_redefinitions(asked, plan.policy, plan.collection, list(filter(watch.rests_on, plan.groups.definitions)))
+    steering = watch.steer(plan)
+    if not options.boosts and not steering.full:
+        return plan.with_boosts(steering.boosts, steering.boosted), steering, steering.boosts
+    boosts = options.boosts | {name: options.boosts.get(name, 0.0) + boost for name, boost in steering.boosts.items()}
+    boosts |= dict.fromkeys(steering.full, LEAVE_OUT)
+    return plan.with_rules(options.constraints, boosts), steering, boosts
 
 
 def posting_of(plan: Plan, steering: Steering | None, response: "RerankResponse") -> Posting | None:

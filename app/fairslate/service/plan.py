@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fairslate.domain.boosts import Boosts, boosted
+from fairslate.domain.boosts import LEAVE_OUT, Boosts, boosted
 from fairslate.domain.candidates import LARGEST_SCORE, Candidates
 from fairslate.domain.columns import Column, Mask, Memberships, Positions
 from fairslate.domain.errors import InvalidRequestError
 from fairslate.domain.groups import Groups, Scored
 from fairslate.domain.items import NO_ROW, ItemId, ItemTable
-from fairslate.domain.rules import Constraint
+from fairslate.domain.rules import Constraint, leaving_out
 from fairslate.domain.values import instant_of
 from fairslate.domain.weights import position_weights
 from fairslate.solver.problem import Floats
@@ -74,6 +74,9 @@ class Plan:
         return table.labels if attribute is None else table.attributes.get(attribute), None if is_own else self._rows
 
     def _take(self, rules: list[Constraint], boosts: Boosts) -> None:
+        if boosts and (left_out := sorted(name for name, boost in boosts.items() if boost <= LEAVE_OUT)):
+            rules = [*rules, leaving_out(left_out, "left out by boosts")]
+            boosts = {name: boost for name, boost in boosts.items() if boost > LEAVE_OUT}
         self.rules, self.boosts = rules, boosts
         self._objective: Floats | None = None
         self.group_names = [name for rule in rules for name in rule.group_names] + list(self.options.groups)

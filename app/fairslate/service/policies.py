@@ -1,6 +1,7 @@
 """Storing and reading policies, and what a request may add to one."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -84,16 +85,18 @@ def over_policy(options: RerankOptions, policy: RerankOptions, version: int | No
     return policy.model_copy(update={**given, "policy_version": version})
 
 
-def refuse_redefinitions(options: RerankOptions, policy: Policy, collection: "Collection") -> None:
-    """A request's definition may not hide what the collection says of a group on which the policy rests."""
+def refuse_redefinitions(
+    options: RerankOptions, policy: Policy, collection: "Collection", contracted: Sequence[str] = ()
+) -> None:
+    """A request may not hide what the collection says of a group on which the policy, or a contract, rests."""
     table, stored = collection.table, collection.groups
-    reached = reached_from(_names_in(policy), {**stored, **policy.groups})
+    reached = reached_from([*_names_in(policy), *contracted], {**stored, **policy.groups})
     for name in [name for name in reached if name in options.groups and name not in policy.groups]:
         is_value = name in table.labels.holders or ("=" in name and name.partition("=")[0] in table.attributes)
         if stored[name] != options.groups[name] if name in stored else is_value:
             raise InvalidRequestError(
-                f"groups.{name}: the rules of the policy {quoted(options.policy)} rest on this group of the collection "
-                f"{quoted(collection.name)}, so a request may not redefine it; give yours another name"
+                f"groups.{name}: the rules or contracts of the policy {quoted(options.policy)} rest on this group of "
+                f"the collection {quoted(collection.name)}, so a request may not redefine it; give yours another name"
             )
 
 

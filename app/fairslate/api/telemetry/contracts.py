@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 from prometheus_client import Metric, generate_latest
@@ -29,10 +30,11 @@ class ContractGauges:
         boost = gauge("boost", "The largest boost, up or down.")
         now, periods = time.time(), present_periods(self._ledger)
         running = [pair for pair in periods if now < pair[1].end]
-        try:
-            statements = self._ledger.statements(periods if self._ledger.catalog.store_is_up else running)
-        except StoreUnavailableError:
-            statements = self._ledger.statements(running)
+        statements = []
+        for wanted in [periods, running] if self._ledger.catalog.store_is_up else [running]:
+            with suppress(StoreUnavailableError):
+                statements = self._ledger.statements(wanted)
+                break
         for statement in statements:
             name, contract, stands = statement.signed.name, statement.signed.contract, standing(statement, time.time())
             for status, count in zip(STATUSES, np.bincount(stands.statuses, minlength=len(STATUSES)), strict=True):

@@ -95,6 +95,12 @@ def totals(database: Database, wanted: Sequence[tuple[str, int, int]], known: in
         )
 
 
+def count_writers(database: Database, since: float, besides: str) -> int:
+    others = writers.c.at >= since, writers.c.writer.not_in((besides, _ALL_WRITERS))
+    with database.reading() as connection:
+        return connection.scalar(sa.select(sa.func.count()).where(*others)) or 0
+
+
 def marks_of(database: Database, period: PeriodKey) -> list[str]:
     query = sa.select(marks.c.body).where(marks.c.contract == period[0], marks.c.start == period[1])
     with database.reading() as connection:
@@ -103,15 +109,20 @@ def marks_of(database: Database, period: PeriodKey) -> list[str]:
 
 def tidy(database: Database, deleted: Collection[str], now: float) -> None:
     """Remove the totals of deleted contracts, the marks of all but the latest periods, and writers long gone."""
+    marked = sa.select(marks.c.contract, marks.c.start).distinct().subquery()
+    age = sa.func.row_number().over(partition_by=marked.c.contract, order_by=marked.c.start.desc())
+    aged = sa.select(marked, age.label("age")).subquery()
+    with database.reading() as connection:
+        old = connection.execute(
+            sa.select(aged.c.contract, aged.c.start).where(aged.c.age == _PERIODS_MARKED + 1)
+        ).all()
     with database.writing(LOCK) as connection:
         connection.execute(writers.delete().where(writers.c.at < now - _WRITERS_KEPT, writers.c.writer != _ALL_WRITERS))
         for contract in deleted:
             for table in (periods, accounts, marks):
                 connection.execute(table.delete().where(table.c.contract == contract))
-        own = sa.select(periods.c.start).where(periods.c.contract == marks.c.contract).order_by(periods.c.start.desc())
-        connection.execute(
-            marks.delete().where(marks.c.start <= own.offset(_PERIODS_MARKED).limit(1).scalar_subquery())
-        )
+        for contract, start in old:
+            connection.execute(marks.delete().where(marks.c.contract == contract, marks.c.start <= start))
 
 
 def contracts_with_totals(connection: sa.Connection) -> set[str]:

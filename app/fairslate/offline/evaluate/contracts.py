@@ -10,11 +10,11 @@ from scipy import sparse
 
 from fairslate.domain.contracts import Contract
 from fairslate.domain.errors import InvalidFileError
-from fairslate.domain.periods import instant_text, zone_named
+from fairslate.domain.periods import instant_text
 from fairslate.ledger.arrays import Floats
-from fairslate.ledger.book import Statement
 from fairslate.ledger.replay import Replay
 from fairslate.ledger.standing import STATUSES, standing
+from fairslate.ledger.terms import Statement
 from fairslate.offline.evaluate.hindsight import most_utility
 from fairslate.offline.evaluate.trace import Holdings, Trace
 from fairslate.offline.run.jobs import Job
@@ -108,7 +108,7 @@ class Evaluation:
                 whole = _amounts(contract, trace.column(column)[rival.rows]).sum() if rival else total
                 amounts.append(_in_unit(contract, trace.column(column)[own.rows], whole))
             most = None if rival else _in_unit(contract, trace.at_the_top(own), total)
-            start = instant_text(period.start, zone_named(contract.time_zone))
+            start = instant_text(period.start, contract.zone)
             row = AccountRow(
                 statement.signed.name, start, group, contract.promised, amounts[0], amounts[1], most, STATUSES[status]
             )

@@ -10,8 +10,8 @@ import pyarrow as pa
 from fairslate.domain.contracts import Contract
 from fairslate.domain.errors import InvalidRequestError, NoListError
 from fairslate.domain.items import ID
-from fairslate.ledger.book import Statement
 from fairslate.ledger.replay import Replay
+from fairslate.ledger.terms import Statement
 from fairslate.ledger.warm_up import warm_up
 from fairslate.offline.read.candidates import Entry
 from fairslate.offline.read.grouping import Chunk
