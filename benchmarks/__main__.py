@@ -20,6 +20,8 @@ FOLDERS_OF = {
     "prediction_speed": ["data"],
     "indexing": ["data"],
     "files": [],
+    "pacing": [],
+    "ledger": [],
 }
 
 

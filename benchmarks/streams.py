@@ -56,6 +56,10 @@ def with_contracts(stream: Stream, period: dict = PERIOD, periods: int = 1) -> S
     return stream._replace(contracts=contracts)
 
 
+def shares_alone(stream: Stream) -> Stream:
+    return stream._replace(contracts={name: each for name, each in stream.contracts.items() if "alpha" in each})
+
+
 def running_out(stream: Stream) -> Stream:
     """Seller 10 has nothing left after a fifth of the lists."""
     sellers = stream.sellers.copy()
@@ -72,6 +76,7 @@ def overbooked(stream: Stream) -> Stream:
 
 
 STREAMS: dict[str, Callable[[int, int], Stream]] = {
+    "steady, shares alone": lambda *sized: shares_alone(with_contracts(traffic(*sized))),
     "steady": lambda *sized: with_contracts(traffic(*sized)),
     "traffic halves": lambda *sized: with_contracts(traffic(*sized, lambda gone: np.where(gone < 0.5, 1, 0.5))),
     "traffic trebles": lambda *sized: with_contracts(traffic(*sized, lambda gone: np.where(gone < 0.5, 1, 3))),
