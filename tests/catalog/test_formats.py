@@ -10,8 +10,8 @@ from alembic.script import ScriptDirectory
 from fairslate.catalog.store import database, schema
 from fairslate.domain.errors import StoreFormatError, StoreUnavailableError
 from fairslate.ledger.ledger import LiveLedger
+from fairslate.service import contracts
 from fairslate.service.collections import describe_collection
-from fairslate.service.contracts import put_contract
 from fairslate.service.policies import get_policy
 from fairslate.service.runtime import Runtime
 from fairslate.wire.bodies import decode_policy
@@ -25,11 +25,17 @@ def connected(data_dir, database_url):
         yield connection
 
 
-def test_a_store_of_format_1_opens(opened, tmp_path, database_url):
-    dump = (Path(__file__).parent / "formats" / "1.sql").read_text("utf-8")
-    with connected(tmp_path, database_url) as connection:
-        for statement in (dump.replace("BLOB", "BYTEA") if database_url else dump).split(";")[:-1]:
+def restore(data_dir, database_url, *formats):
+    dump = "".join((Path(__file__).parent / "formats" / f"{each}.sql").read_text("utf-8") for each in formats)
+    if database_url:
+        dump = dump.replace("BLOB", "BYTEA").replace("DOUBLE", "DOUBLE PRECISION").replace(" WITHOUT ROWID", "")
+    with connected(data_dir, database_url) as connection:
+        for statement in dump.split(";")[:-1]:
             connection.exec_driver_sql(statement)
+
+
+def test_a_store_of_format_1_opens(opened, tmp_path, database_url):
+    restore(tmp_path, database_url, 1)
     catalog = opened(tmp_path, database_url)
     runtime = Runtime(catalog=catalog)
     assert contents(catalog.collection("filme")) == {
@@ -42,9 +48,21 @@ def test_a_store_of_format_1_opens(opened, tmp_path, database_url):
     assert get_policy("home", runtime)["stored_at"] is None
     ledger = LiveLedger(catalog, tmp_path)
     contract = b'{"type": "ME", "groups": ["tail"], "alpha": 0.1, "every": "day", "policies": ["home"]}'
-    assert put_contract("c", contract, runtime, ledger)["statuses"] == {"on_track": 1}
+    assert contracts.put_contract("c", contract, runtime, ledger)["statuses"] == {"on_track": 1}
     assert catalog.collections.upsert("filme", upload("7")).collection.size == 2
     assert catalog.collections.put("gone", upload(1)).collection.version == 5
+
+
+def test_a_store_of_format_2_opens(opened, tmp_path, database_url):
+    restore(tmp_path, database_url, 1, 2)
+    catalog = opened(tmp_path, database_url)
+    catalog.contracts.catch_up()
+    runtime, ledger, at = Runtime(catalog=catalog), LiveLedger(catalog, tmp_path), "2027-01-01T12:00:00Z"
+    assert get_policy("shop", runtime)["stored_at"] == "2026-12-31T09:00:00+00:00"
+    assert contracts.get_contract("tail", ledger, at)["accounts"][0]["delivered"] == 0.25
+    assert contracts.get_progress("tail", ledger, at)["accounts"][0]["delivered"][:2] == [0, 1]
+    report = contracts.exposure_report(contracts.exposure_query("shop", "seller", (None, None), None, None, 1), runtime)
+    assert {row["group"]: row["share"] for row in report["rows"]} == {"birch": 0.75, "hêtre": 0.25}
 
 
 def test_the_migrations_lead_to_the_schema(catalog, tmp_path, database_url):
