@@ -98,6 +98,12 @@ def test_a_file_without_a_header_is_given_one(loaded, delimiter, flags):
         ("{noir,war}", "{war}"),
         ("[noir, war]", "[war]"),
         ('c("noir", "war")', "war"),
+        ("[noir, war]", "war"),
+        ("['noir', None, 'war']", "war"),
+        ("[b'noir', b'war']", "[b'war']"),
+        ("array(['noir', 'war'], dtype=object)", "array(['war'], dtype='<U3')"),
+        ("frozenset({'noir', 'war'})", "frozenset({'war'})"),
+        ("WrappedArray(noir, war)", "WrappedArray(war)"),
     ],
 )
 def test_a_list_in_a_cell_gives_its_members(loaded, two, one):
@@ -116,6 +122,20 @@ def test_members_keep_their_commas_and_quotes_and_titles_their_brackets(loaded):
     items = loaded("items.tsv", text)
     assert items["a"] == {"tags": ("a, b", "it's", "x'y"), "codes": ("1", "22"), "title": "[REC]"}
     assert items["b"] == {"codes": ("3", "4"), "title": "(500) Days"}
+
+
+def test_tuples_are_lists_but_intervals_and_objects_are_not(loaded):
+    text = 'id\tcodes\tage\tmore\na\t(1, 2)\t[18,25]\t{"x": 1, "y": 2}\nb\t(2,)\t(25,35]\t\nc\tset()\t\t\n'
+    assert loaded("items.tsv", text) == {
+        "a": {"codes": ("1", "2"), "age": "[18,25]", "more": '{"x": 1, "y": 2}'},
+        "b": {"codes": "2", "age": "(25,35]"},
+        "c": {},
+    }
+
+
+def test_two_values_are_not_taken_for_a_number_or_a_name(loaded):
+    assert "--separator 'groups=,'" in loaded("items.csv", 'id,groups\na,"1,2"\nb,3\n')
+    assert "--separator 'genres=;'" in loaded("items.csv", "id,genres\na,noir;war\nb,war;farce\n")
 
 
 def test_commas_split_a_column_only_when_asked(loaded):
@@ -217,6 +237,25 @@ def test_a_row_may_hold_a_whole_list(suffix):
             Path("out/part-0.json").write_text("".join(json.dumps(row) + "\n" for row in rows))
         found = ranked("out", {"k": 2}, *flags)
         assert "arrays of one length" in found if rows is ragged else found == ["6", "8"]
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "jsonl"])
+@pytest.mark.parametrize("form", ["arrays", "objects"])
+def test_each_item_of_a_whole_list_has_its_own_values(suffix, form):
+    ids, scores, genres = [7, 8, 9], [2, 3, 1], ["war", "war", "noir"]
+    items = [{"id": i, "score": s, "attributes": {"genres": g}} for i, s, g in zip(ids, scores, genres, strict=True)]
+    rows = {
+        "arrays": [{"list_id": 1, "id": ids, "score": scores, "genres": genres, "seen": [4]}],
+        "objects": [{"list_id": 0, "score": 0, "items": []}, {"list_id": 1, "score": 0, "items": items}],
+    }[form]
+    pq.write_table(pa.Table.from_pylist(rows), "lists.parquet")
+    write(lists_jsonl="".join(json.dumps(row) + "\n" for row in rows))
+    assert ranked(f"lists.{suffix}", CAP) == ["8", "9"]
+
+
+def test_a_run_may_start_with_a_masked_item():
+    write(x_run="u Q0 pad 0 -inf tag\nu Q0 a 1 0.5 tag\n")
+    assert ranked("x.run", {"k": 2}) == ["a"]
 
 
 def test_hive_partitions_are_columns():

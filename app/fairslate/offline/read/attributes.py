@@ -1,6 +1,7 @@
 """Which columns and values a policy needs. The rest of a file is never looked at."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from fairslate.domain.columns import text_of
@@ -19,30 +20,25 @@ class Wanted(NamedTuple):
     attributes: Sequence[str] = ()
     measured: Sequence[str] = ()  # those that are compared as numbers or dates
     named: Sequence[str] = ()  # labels, and groups of the form attribute=value
-    time: bool = False  # whether a group depends on the list's time
+    recent: Sequence[str] = ()  # groups that depend on the list's time
 
     @classmethod
     def by(
         cls, policies: Iterable[RerankOptions], stored: Definitions, groups: Sequence[str] = (), by: Sequence[str] = ()
     ) -> "Wanted":
         """All that the policies need, and those further groups and attributes."""
-        wanted = cls(by)
+        needs = [cls(by)]
         for options in policies:
-            names = [
-                *groups,
-                *options.groups,
-                *options.boosts,
-                *(name for rule in options.constraints for name in rule.group_names),
-            ]
+            ruled = [name for rule in options.constraints for name in rule.group_names]
             attributes = [rule.attribute for rule in options.constraints if rule.attribute]
-            own = cls.of(names, {**stored, **options.groups}, attributes)
-            wanted = cls([*wanted[0], *own[0]], [*wanted[1], *own[1]], [*wanted[2], *own[2]], wanted.time or own.time)
-        return wanted
+            names = [*groups, *options.groups, *options.boosts, *ruled]
+            needs.append(cls.of(names, {**stored, **options.groups}, attributes))
+        return cls(*(list(chain(*field)) for field in zip(*needs, strict=True)))
 
     @classmethod
     def of(cls, groups: Iterable[str], definitions: Definitions, by: Sequence[str] = ()) -> "Wanted":
         """What it takes to find these groups' members."""
-        attributes, measured, named, time = list(by), [], [], False
+        attributes, measured, named, recent = list(by), [], [], []
         for name in reached_from(groups, definitions):
             if (definition := definitions.get(name)) is None:
                 named.append(name)
@@ -51,12 +47,12 @@ class Wanted(NamedTuple):
                 named += [f"{definition.attribute}={text_of(value)}" for value in definition.values]
             elif attribute := getattr(definition, "attribute", None):
                 measured.append(attribute)
-                time |= isinstance(definition, RecentGroup)
-        return cls(attributes + measured, measured, named, time)
+                recent += [name] * isinstance(definition, RecentGroup)
+        return cls(attributes + measured, measured, named, recent)
 
     def needs_time(self, layout: Layout) -> bool:
         """A column `time` that a rule uses is about the items, and not the list."""
-        return self.time and ("time" in layout.columns or not find_column(self.attributes, "time"))
+        return bool(self.recent) and ("time" in layout.columns or not find_column(self.attributes, "time"))
 
     def among(self, columns: Sequence[str]) -> dict[str, str]:
         """The column for each attribute that has one."""

@@ -13,7 +13,7 @@ from fairslate.domain.errors import InvalidFileError, InvalidRequestError, quote
 from fairslate.domain.items import ItemId
 from fairslate.domain.limits import Limits
 from fairslate.domain.values import instant_of, number_of
-from fairslate.offline.read.grouping import Chunk
+from fairslate.offline.read.grouping import Chunk, Lists
 from fairslate.offline.read.reader import Reader, encoded_ids
 from fairslate.offline.read.tables import Table
 from fairslate.wire.requests import RerankOptions
@@ -45,10 +45,10 @@ def entries_of(chunk: Chunk, reader: Reader, limits: Limits) -> Iterator[Entry]:
         blank = np.logical_and(*(rows[reader.parts[part]].is_null().to_numpy() for part in ("rank", "id")))
         rows, lists = rows.filter(~blank), lists[~blank]
     scores = reader.numbers(rows) if "score" in reader.parts else np.zeros(len(rows))
-    kept = np.lexsort((-scores, reader.numbers(rows, "rank"), lists)) if "rank" in reader.parts else None
     masked = np.bincount(lists[scores == -np.inf], minlength=len(times))
-    if kept is not None or masked.any():
-        kept = np.flatnonzero(scores != -np.inf) if kept is None else kept[scores[kept] != -np.inf]
+    if "rank" in reader.parts or masked.any():
+        order = np.lexsort((-scores, reader.numbers(rows, "rank"), lists)) if "rank" in reader.parts else None
+        kept = np.flatnonzero(scores != -np.inf) if order is None else order[scores[order] != -np.inf]
         rows, lists, scores = rows.take(kept), lists[kept], scores[kept]
     known, codes = encoded_ids(rows, reader.parts["id"])
     ids = known.to_numpy(zero_copy_only=False).astype(object, copy=False)  # made once a chunk
@@ -74,15 +74,10 @@ def entries_of(chunk: Chunk, reader: Reader, limits: Limits) -> Iterator[Entry]:
 
 def order_in_time(table: Table, reader: Reader) -> pa.Array:
     """The lists' ids, by the time of each one's first row."""
-    times: dict[ItemId, datetime] = {}
-    for rows in table.batches([table.parts["list_id"], table.parts["time"]]):
-        known, codes = encoded_ids(rows, table.parts["list_id"])
-        firsts = np.sort(np.unique(codes, return_index=True)[1])
-        for list_id, text in zip(
-            known.take(codes[firsts]).to_pylist(), reader.texts(rows.take(firsts), "time"), strict=True
-        ):
-            times.setdefault(list_id, time_of(text))
-    return pa.array(sorted(times, key=times.__getitem__), known.type)
+    lists = Lists(table, [table.parts["time"]])
+    firsts = (chunk.rows.take(chunk.sizes.cumsum() - chunk.sizes) for chunk in lists.chunks(lists.spans(1)))
+    times = [time_of(text).timestamp() for rows in firsts for text in reader.texts(rows, "time")]
+    return lists.ids.take(np.argsort(times, kind="stable"))
 
 
 def time_of(text: str | None) -> datetime:

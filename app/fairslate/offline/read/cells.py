@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from unicodedata import normalize
 
 import pyarrow as pa
@@ -15,21 +16,26 @@ from fairslate.domain.columns import Cell, folded
 from fairslate.domain.errors import InvalidFileError, quoted
 from fairslate.domain.values import stands_for_no_value
 from fairslate.offline.read.layout import Layout, fold
+from fairslate.offline.read.nested import JOINER
 from fairslate.offline.read.numbers import ANY_NUMBER, Notation, like, notation_of
 
-JOINER = "\x1f"  # before each value of a cell that was a list in its file, and is not to be split again
-
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_QUOTED_LIST = re.compile(rf"\[\]|c?[\[({{]\s*((np\.str_\(|u)?({_QUOTED})\)?[\s,]*)+[\])}}]")
-_BARE_LIST = r"""(?s:\[.*\]|\{[^:]*\})"""
-_MEMBER = re.compile(rf"(?:np\.\w+\(|u)?({_QUOTED})\)?|(\{{[^{{}}]*\}}|[-\d.]+(?=[-\d.\s]*$)|[^,\s][^,]*)")
+# As Python, NumPy, JSON, PostgreSQL, R and Spark print one. Braces with a colon hold an object.
+_LIST = re.compile(
+    r"(?s)(?:array\(|frozenset\()?"
+    rf"(?:\[(.*)\]|\{{(?!\s*(?:{_QUOTED}|\w+)\s*:)(.*)\}}|(?:c|set|WrappedArray|ArraySeq)?\((.*)\))"
+    r"(?:,\s*dtype=.*|\))?"
+)
+_QUOTED_MEMBER = rf"(?:np\.\w+\(|[ub])?({_QUOTED})\)?|(?:None|nan|null|NULL)(?![^,])"
+_ALL_QUOTED = re.compile(rf"\s*(?:(?:{_QUOTED_MEMBER})[\s,]*)*")
+_MEMBER = re.compile(rf"{_QUOTED_MEMBER}|(\{{[^{{}}]*\}}|[-\d.]+(?=[-\d.\s]*$)|[^,\s\[\]][^,]*)")
 
 
 @dataclass(frozen=True, slots=True)
 class CellFormat:
     column: str
     separator: str
-    bracketed: bool  # every cell is a list in brackets
+    bracketed: bool  # brackets hold a list, even if its members are not quoted
     doubted: str  # marks that may stand between values, for all that the user has said
     truths: bool  # every cell is TRUE or FALSE
     notation: Notation | None  # of a column of numbers
@@ -54,15 +60,16 @@ class CellFormat:
             separator = " "
         elif given is None and delimiter and fold(column) == "tags" and not pc.any(like(texts, r".*\|.*")).as_py():
             separator = layout.separators.get("", ",")  # Shopify and WooCommerce
-        bracketed = bool(separator) and _all(texts, _BARE_LIST) and not _all(texts, r"\{[^,]+\}")  # those are GUIDs
+        with_commas = [text for text in values if "," in text]
+        bracketed = all(map(_LIST.fullmatch, with_commas)) if with_commas else _all(texts, r"(?s:\[.*\])")
         doubted = ",;" if given is None and separator and not bracketed else ""
-        notation = None
+        notation, is_labels = None, column == layout.column_for("groups", [column])
         if measured or (delimiter and separator not in (",", " ") and _all(texts, ANY_NUMBER)):
-            notation, doubted = notation_of(texts, column, delimiter, layout, measured), ""
+            notation, doubted = notation_of(texts, column, delimiter, layout, measured), doubted * is_labels
         truths = bool(delimiter) and _all(texts, "(?i:true|false)")
         found = cls(column, separator, bracketed, doubted, truths, notation, measured, named)
         if "" not in layout.separators:
-            found._refuse_lists(values, is_labels=column == layout.column_for("groups", [column]))
+            found._refuse_lists(values, is_labels)
         return found
 
     def cells(self, texts: pa.Array) -> list[Cell]:
@@ -88,8 +95,12 @@ class CellFormat:
     def _values(self, text: str) -> Cell:
         if JOINER in text:
             values = text.split(JOINER)
-        elif self.separator and text.endswith(("]", ")", "}")) and (self.bracketed or _QUOTED_LIST.fullmatch(text)):
-            values = [_unquoted(text) if text else bare.strip() for text, bare in _MEMBER.findall(_inside(text))]
+        elif (
+            self.separator
+            and (inside := _inside(text)) is not None
+            and (self.bracketed or _ALL_QUOTED.fullmatch(inside))
+        ):
+            values = [_unquoted(text) if text else bare.strip() for text, bare in _MEMBER.findall(inside)]
         elif self.separator and self.separator in text:
             values = [value.strip() for value in text.split(self.separator)]
         else:
@@ -100,8 +111,9 @@ class CellFormat:
         """`Roe, Ann` is one value. But `drama, war` is likely two as labels, or where `war` also stands by itself."""
         for mark in self.doubted:
             split = {text: [part.strip() for part in text.split(mark)] for text in self._unsplit(texts, mark)}
-            alone, leading = set(texts), {parts[0] for parts in split.values()}
-            lists = [text for text, parts in split.items() if is_labels or alone & {*parts} or leading & {*parts[1:]}]
+            firsts, others = {parts[0] for parts in split.values()}, {*chain(*(parts[1:] for parts in split.values()))}
+            members = {*texts} | (firsts & others)
+            lists = [text for text, parts in split.items() if is_labels or members.intersection(parts)]
             if 2 * len(lists) > len(split):
                 raise self._doubt(lists[0], mark)
 
@@ -119,8 +131,9 @@ def _all(texts: pa.Array, pattern: str) -> bool:
     return bool(pc.all(like(texts, pattern)).as_py())
 
 
-def _inside(text: str) -> str:
-    return text.removeprefix("c")[1:-1]  # R writes c("a", "b")
+def _inside(text: str) -> str | None:
+    found = _LIST.fullmatch(text) if text.endswith(("]", ")", "}")) else None
+    return found and "".join(found.groups(""))
 
 
 def _unquoted(text: str) -> str:

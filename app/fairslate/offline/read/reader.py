@@ -1,6 +1,7 @@
 """From Arrow columns to the ids, scores and columns that the service takes."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from uuid import UUID
 
 import numpy as np
@@ -10,10 +11,11 @@ import pyarrow.compute as pc
 from fairslate.domain.columns import Column, Positions, cell_of
 from fairslate.domain.errors import InvalidFileError, quoted
 from fairslate.offline.read.attributes import Wanted
-from fairslate.offline.read.cells import JOINER, CellFormat
+from fairslate.offline.read.cells import CellFormat
 from fairslate.offline.read.layout import Layout
+from fairslate.offline.read.nested import JOINER, as_texts, is_list
 from fairslate.offline.read.numbers import Notation, notation_of
-from fairslate.offline.read.sources import is_list, is_text
+from fairslate.offline.read.sources import is_text
 from fairslate.offline.read.tables import Table, naming
 from fairslate.solver.problem import Floats
 
@@ -90,24 +92,23 @@ class Reader:
         return {name: self._column(rows, column) for name, column in self.attributes.items()}
 
     def _column(self, rows: pa.Table, column: str) -> Column:
-        codes, values = _coded(rows[column])
-        if is_list(values.type) and not pa.types.is_nested(values.type.value_type):  # Arrow cannot encode lists
-            lists = values.cast(pa.list_(pa.string()))
-            values = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, lists.values.fill_null("")), JOINER)
-            values = pc.binary_join_element_wise("", values, JOINER)
-        if pa.types.is_nested(values.type):
-            raise InvalidFileError(f"{column} holds {values.type}, not values or lists of values")
-        if values.type == pa.float32() or pa.types.is_decimal(values.type):  # 1.1 and 3.5, not 1.10000002 and 3.50
-            values = values.cast(pa.string()).cast(pa.float64())
-        encoded = values.dictionary_encode()
-        if pa.types.is_string(values.type):
-            cells = self._formats[column].cells(encoded.dictionary)
+        if not _is_coded(encoded := _whole(rows[column])):
+            values = _plain(encoded)
+            if is_list(values.type) and not pa.types.is_nested(values.type.value_type):
+                values = as_texts(values)
+            elif pa.types.is_nested(values.type):
+                raise InvalidFileError(f"{column} holds {values.type}, not values or lists of values")
+            encoded = values.dictionary_encode()
+        if (known := _plain(encoded.dictionary)).type == pa.float32() or pa.types.is_decimal(known.type):
+            known = known.cast(pa.string()).cast(pa.float64())  # 1.1 and 3.5, not 1.10000002 and 3.50
+        if pa.types.is_string(known.type):
+            cells = self._formats[column].cells(known)
         else:
-            cells = [cell_of(value if value == value else None) for value in encoded.dictionary.to_pylist()]
-        own = encoded.indices.fill_null(-1).to_numpy() + 1
+            cells = [cell_of(value if value == value else None) for value in known.to_pylist()]
+        codes = encoded.indices.cast(pa.int32()).fill_null(-1).to_numpy() + 1
         if () in cells:
-            own *= np.array([False, *map(bool, cells)]).take(own)
-        return Column(own if codes is None else own.take(codes), [(), *cells])
+            codes *= np.array([False, *map(bool, cells)]).take(codes)
+        return Column(codes, [(), *cells])
 
 
 def ids_in(rows: pa.Table, column: str) -> pa.Array:
@@ -125,22 +126,15 @@ def ids_in(rows: pa.Table, column: str) -> pa.Array:
 
 def encoded_ids(rows: pa.Table, column: str) -> tuple[pa.Array, Positions]:
     """Ids, perhaps with repeats and unused ones, and each row's place among them."""
-    codes, values = _coded(rows[column])
-    if codes is not None and pa.types.is_string(values.type) and not values.null_count:
-        return values, codes
-    encoded = ids_in(rows, column).dictionary_encode()
-    return encoded.dictionary, encoded.indices.to_numpy()
+    if not _is_coded(ids := _whole(rows[column])) or ids.null_count:
+        ids = ids_in(rows, column).dictionary_encode()
+    return _plain(ids.dictionary), ids.indices.to_numpy()
 
 
-def _coded(column: pa.ChunkedArray) -> tuple[Positions | None, pa.Array]:
-    """A column's dictionary and each row's place in it; or no places and each row's value, if those are fewer."""
-    values = _whole(column)
-    if not pa.types.is_dictionary(values.type) or len(values.dictionary) > len(values):
-        return None, _plain(values)
-    if not values.indices.null_count:
-        return values.indices.to_numpy(), _plain(values.dictionary)
-    known = pa.concat_arrays([values.dictionary, pa.nulls(1, values.type.value_type)])
-    return values.indices.cast(pa.int32()).fill_null(len(known) - 1).to_numpy(), _plain(known)
+def _is_coded(values: pa.Array) -> bool:
+    """Whether they come with a dictionary of texts that is worth keeping."""
+    known = values.dictionary if pa.types.is_dictionary(values.type) else None
+    return known is not None and is_text(known.type) and not known.null_count and len(known) <= len(values)
 
 
 def _whole(column: pa.ChunkedArray | pa.Array) -> pa.Array:
@@ -161,17 +155,12 @@ def _plain(column: pa.ChunkedArray | pa.Array) -> pa.Array:
 
 
 def _parsed(rows: pa.Table, texts: pa.Array, column: str, notation: Notation) -> pa.Array:
-    def refuse_misfit() -> None:
-        if len(wrong := texts.filter(pc.invert(notation.matches(texts)))):
-            _refuse_rows(rows, pc.equal(texts, wrong[0]), notation.complaint(column, wrong[0].as_py()))
-
-    if notation.decimal != ".":  # or Arrow would take a stray point for a decimal mark
-        refuse_misfit()
-    try:
-        return notation.plain(texts).cast(pa.float64())
-    except pa.ArrowInvalid:
-        refuse_misfit()  # Arrow's own message names no row
-        raise
+    if notation == Notation():
+        with suppress(pa.ArrowInvalid):  # whose message names no row
+            return texts.cast(pa.float64())
+    if len(wrong := texts.filter(pc.invert(notation.matches(texts)))):
+        _refuse_rows(rows, pc.equal(texts, wrong[0]), notation.complaint(column, wrong[0].as_py()))
+    return notation.plain(texts)
 
 
 def _refuse_rows(rows: pa.Table, faulty: pa.Array | None, fault: str) -> None:

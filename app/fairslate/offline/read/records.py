@@ -12,11 +12,9 @@ import pyarrow.compute as pc
 
 from fairslate.domain.columns import cell_of
 from fairslate.domain.errors import InvalidFileError, quoted
-from fairslate.offline.read.cells import JOINER
 from fairslate.offline.read.delimited import BLOCK_CHARACTERS
 from fairslate.offline.read.layout import Layout
-
-HOISTED = ("attributes", "metadata")  # objects whose members are columns too
+from fairslate.offline.read.nested import HOISTED, JOINER, flattened, list_holder
 
 _decoder = msgspec.json.Decoder(dict[str, Any])
 
@@ -31,25 +29,16 @@ def json_tables(held: list[str], stream: TextIO, layout: Layout, of_lists: bool)
             records = [
                 each for number, line in enumerate(lines, first) if line.strip() for each in _objects(number, line)
             ]
-        ids = {layout.column_for("id", keys) for keys in set(map(tuple, records))} if of_lists else set()
-        if None in ids:
-            records = [row for record in records for row in _entries(record, layout)]
-        elif any(type(record.get(name or "")) is list for name in ids for record in records):
-            records = [row for record in records for row in _zipped(record, layout)]
-        columns = _columns(records)
-        for parent in HOISTED:
-            if any(isinstance(value, dict) for value in columns.get(parent, ())):
-                members = _columns([value if isinstance(value, dict) else {} for value in columns.pop(parent)])
-                for name, values in members.items():  # as over HTTP, a member's text is never split
-                    column = f"{parent}.{name}" if name in (*columns, "id", "text", "groups") else name
-                    columns[column] = [[value] if isinstance(value, str) else value for value in values]
-        yield pa.table({name: _array(values) for name, values in columns.items() if name})
+        if records:
+            ids = records[0].get(layout.column_for("id", records[0]) or "", [])
+            rows = pa.table(_columns(records, with_arrays=of_lists and isinstance(ids, list)))
+            yield flattened(rows, list_holder(rows.schema, layout), layout)
 
 
 def is_trec(lines: Iterable[str], fields: Sequence[str]) -> bool:
     words = next((line.split() for line in lines if line.strip() and not line.startswith("#")), [])
     numbers = [word for word, field in zip(words, fields, strict=False) if field in ("score", "relevance")]
-    return len(words) >= len(fields) > 0 and numbers[0].lstrip("+-.")[:1].isdigit()
+    return len(words) >= len(fields) > 0 and numbers[0].lower().lstrip("+-.").startswith((*"0123456789", "inf"))
 
 
 def trec_tables(held: list[str], stream: TextIO, layout: Layout, fields: Sequence[str]) -> Iterator[pa.Table]:
@@ -88,31 +77,20 @@ def _objects(number: int, text: str) -> list[Any]:
     raise InvalidFileError(f"line {number} is not one JSON object: {quoted(text.strip())}")
 
 
-def _entries(record: dict[str, Any], layout: Layout) -> list[dict[str, Any]]:
-    """A row for each object in the member that holds the list, as in Spark's `recommendations`."""
-    for name, value in record.items():
-        if isinstance(value, list) and value and isinstance(value[0], dict) and layout.column_for("id", value[0]):
-            shared = {key: each for key, each in record.items() if key != name}
-            return [shared | entry if isinstance(entry, dict) else shared for entry in value]
-    return [record]
+def _columns(records: list[dict[str, Any]], with_arrays: bool = False) -> dict[str, pa.Array]:
+    names = dict.fromkeys(name for keys in dict.fromkeys(map(tuple, records)) for name in keys if name)
+    return {name: _array([record.get(name) for record in records], name in HOISTED, with_arrays) for name in names}
 
 
-def _zipped(record: dict[str, Any], layout: Layout) -> list[dict[str, Any]]:
-    """A row for each place in the arrays of ids and scores."""
-    names = [name for part in ("id", "score") if (name := layout.column_for(part, record))]
-    if not all(isinstance(record[name], list) and len(record[name]) == len(record[names[0]]) for name in names):
-        raise InvalidFileError(f"{' and '.join(names)} must be arrays of one length, unlike in {quoted(record)}")
-    return [record | {name: record[name][place] for name in names} for place in range(len(record[names[0]]))]
-
-
-def _columns(records: list[dict[str, Any]]) -> dict[str, list[Any]]:
-    names = dict.fromkeys(name for keys in dict.fromkeys(map(tuple, records)) for name in keys)
-    return {name: [record.get(name) for record in records] for name in names}
-
-
-def _array(values: list[Any]) -> pa.Array:
-    """A column of one type keeps it. Any other becomes text."""
+def _array(values: list[Any], with_objects: bool, with_arrays: bool) -> pa.Array:
+    """A column of one type keeps it. Any other becomes text, as do objects and arrays unless they are asked for."""
     kinds = set(map(type, values)) - {type(None)}
+    if with_objects and dict in kinds:
+        members = _columns([value if isinstance(value, dict) else {} for value in values])
+        return pa.StructArray.from_arrays(members.values(), members) if members else pa.array([{}] * len(values))
+    if with_arrays and kinds == {list}:
+        members = _array([each for value in values for each in value or ()], with_objects=True, with_arrays=False)
+        return pa.ListArray.from_arrays(np.cumsum([0, *(len(value or ()) for value in values)]), members)
     for kind in (None, pa.uint64()) if kinds <= {int, float} or kinds in ({str}, {bool}) else ():
         with suppress(OverflowError, pa.ArrowException):
             return pa.array(values, kind)

@@ -5,19 +5,18 @@ import io
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple, TextIO, TypeVar
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fairslate.domain.errors import InvalidFileError
 from fairslate.offline.read.layout import Layout
-from fairslate.offline.read.records import HOISTED
+from fairslate.offline.read.nested import flattened, list_holder
 
 PARQUET = (".parquet", ".pq")
 JSON = (".jsonl", ".ndjson", ".json")
@@ -47,15 +46,9 @@ class ArrowFile(NamedTuple):
 
 class ParquetFile:
     def __init__(self, path: Path, layout: Layout, of_lists: bool) -> None:
-        """If it is a file `of_lists`, a row may hold a whole list: as structs, or as arrays of ids and scores."""
         self.path, metadata, schema = path, pq.read_metadata(path), pq.read_schema(path)
-        lists = {field.name: field.type.value_type for field in schema if of_lists and is_list(field.type)}
-        if (ids := layout.column_for("id", schema.names)) is None:
-            structs = {name: kind.names for name, kind in lists.items() if pa.types.is_struct(kind)}
-            self._spread = [name for name, members in structs.items() if layout.column_for("id", members)][:1]
-        else:
-            self._spread = [name for name in (ids, layout.column_for("score", lists)) if name and ids in lists]
-        self.schema, self.size = self._flat(schema.empty_table()).schema, metadata.num_rows
+        self._layout, self._holder = layout, list_holder(schema, layout) if of_lists else None
+        self.schema, self.size = flattened(schema.empty_table(), self._holder, layout).schema, metadata.num_rows
         self._is_flat = self.schema.equals(schema)
         # Text that the file holds as a dictionary stays so. Written out, each text takes four bytes and its own.
         chunks = map(metadata.row_group(0).column, range(metadata.num_columns)) if self.size else ()
@@ -65,38 +58,18 @@ class ParquetFile:
     def batches(self, columns: Sequence[str], rows: int) -> Iterator[pa.Table]:
         names = [name for name in columns if name in self.schema.names] if self._is_flat else None
         with pq.ParquetFile(self.path, read_dictionary=self._coded, buffer_size=1 << 20, pre_buffer=False) as file:
-            for batch in file.iter_batches(1024 if self._spread else rows, columns=names or None, use_threads=False):
-                yield self._flat(pa.table(batch))
-
-    def _flat(self, rows: pa.Table) -> pa.Table:
-        if self._spread:
-            owners = [pc.list_parent_indices(rows[name]) for name in self._spread]
-            if not owners[0].equals(owners[-1]):
-                raise InvalidFileError(f"{' and '.join(self._spread)} must be arrays of one length in each row")
-            lists, rows = rows, rows.drop_columns(self._spread).take(owners[0])
-            for name in self._spread:
-                rows = rows.append_column(name, pc.list_flatten(lists[name]))
-        for parent in [field for field in rows.schema if field.name in (*HOISTED, *self._spread)]:
-            if pa.types.is_struct(parent.type):
-                for name, member in zip(parent.type.names, rows[parent.name].flatten(), strict=True):
-                    rows = rows.append_column(f"{parent.name}.{name}" if name in rows.schema.names else name, member)
-                rows = rows.drop_columns(parent.name)
-        return rows
+            for batch in file.iter_batches(1024 if self._holder else rows, columns=names or None, use_threads=False):
+                yield flattened(pa.table(batch), self._holder, self._layout)
 
 
 def alongside(work: Callable[[pa.Table], Result], tables: Iterable[pa.Table]) -> Iterator[Result]:
     """A second thread works on each table while this one makes the next."""
     with ThreadPoolExecutor(1) as thread:
-        pending: list[Future[Result]] = []
+        last = None
         for rows in tables:
-            pending.append(thread.submit(work, rows))
-            if len(pending) > 1:
-                yield pending.pop(0).result()
-        yield from (last.result() for last in pending)
-
-
-def is_list(kind: pa.DataType) -> bool:
-    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+            earlier, last = last, thread.submit(work, rows)
+            yield from [earlier.result()] if earlier else ()
+        yield from [last.result()] if last else ()
 
 
 def is_text(kind: pa.DataType) -> bool:
