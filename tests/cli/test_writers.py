@@ -133,6 +133,10 @@ def test_tuples_are_lists_but_intervals_and_objects_are_not(loaded):
     }
 
 
+def test_a_loss_in_parentheses_is_not_two_numbers(loaded):
+    assert loaded("items.tsv", "id\tmargin\na\t(1,200)\nb\t30\n")["a"] == {"margin": "(1,200)"}
+
+
 def test_two_values_are_not_taken_for_a_number_or_a_name(loaded):
     assert "--separator 'groups=,'" in loaded("items.csv", 'id,groups\na,"1,2"\nb,3\n')
     assert "--separator 'genres=;'" in loaded("items.csv", "id,genres\na,noir;war\nb,war;farce\n")

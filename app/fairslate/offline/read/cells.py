@@ -3,9 +3,8 @@
 import ast
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain
 from unicodedata import normalize
 
@@ -17,13 +16,13 @@ from fairslate.domain.errors import InvalidFileError, quoted
 from fairslate.domain.values import stands_for_no_value
 from fairslate.offline.read.layout import Layout, fold
 from fairslate.offline.read.nested import JOINER
-from fairslate.offline.read.numbers import ANY_NUMBER, Notation, like, notation_of
+from fairslate.offline.read.numbers import ANY_NUMBER, like, notation_of
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-# As Python, NumPy, JSON, PostgreSQL, R and Spark print one. Braces with a colon hold an object.
+# As Python, NumPy, JSON, PostgreSQL, R and Spark print one. `{a: 1}` is an object, and `(1,200)` a loss.
 _LIST = re.compile(
     r"(?s)(?:array\(|frozenset\()?"
-    rf"(?:\[(.*)\]|\{{(?!\s*(?:{_QUOTED}|\w+)\s*:)(.*)\}}|(?:c|set|WrappedArray|ArraySeq)?\((.*)\))"
+    rf"(?:\[(.*)\]|\{{(?!\s*(?:{_QUOTED}|\w+)\s*:)(.*)\}}|(?:c|set|WrappedArray|ArraySeq|(?!\([\d,.]*\d\)))\((.*)\))"
     r"(?:,\s*dtype=.*|\))?"
 )
 _QUOTED_MEMBER = rf"(?:np\.\w+\(|[ub])?({_QUOTED})\)?|(?:None|nan|null|NULL)(?![^,])"
@@ -31,46 +30,31 @@ _ALL_QUOTED = re.compile(rf"\s*(?:(?:{_QUOTED_MEMBER})[\s,]*)*")
 _MEMBER = re.compile(rf"{_QUOTED_MEMBER}|(\{{[^{{}}]*\}}|[-\d.]+(?=[-\d.\s]*$)|[^,\s\[\]][^,]*)")
 
 
-@dataclass(frozen=True, slots=True)
 class CellFormat:
-    column: str
-    separator: str
-    bracketed: bool  # brackets hold a list, even if its members are not quoted
-    doubted: str  # marks that may stand between values, for all that the user has said
-    truths: bool  # every cell is TRUE or FALSE
-    notation: Notation | None  # of a column of numbers
-    measured: bool  # a rule compares it as a number or a date
-    named: Collection[str]  # the values that the policy spells out
+    """A rule compares a `measured` column as numbers or dates. The policy spells out the values that are `named`."""
 
-    @classmethod
-    def of(
-        cls,
-        sample: pa.Array,
-        column: str,
-        layout: Layout,
-        delimiter: str | None,
-        measured: bool,
-        named: Collection[str],
-    ) -> "CellFormat":
+    def __init__(
+        self, sample: pa.Array, column: str, layout: Layout, delimiter: str | None, measured: bool, named: set[str]
+    ) -> None:
+        self.column, self.measured, self.named = column, measured, named
         values = [text for text in sample.drop_null().unique().to_pylist() if not stands_for_no_value(text)]
-        texts = pa.array(values, pa.string())
+        texts, is_labels = pa.array(values, pa.string()), column == layout.column_for("groups", [column])
         given = next((mark for name, mark in layout.separators.items() if name and fold(name) == fold(column)), None)
-        separator = layout.separators.get("", "|") if given is None else given
+        self.separator = layout.separators.get("", "|") if given is None else given
         if given is None and column.endswith(("token_seq", "float_seq")):  # RecBole
-            separator = " "
-        elif given is None and delimiter and fold(column) == "tags" and not pc.any(like(texts, r".*\|.*")).as_py():
-            separator = layout.separators.get("", ",")  # Shopify and WooCommerce
+            self.separator = " "
+        elif given is None and delimiter and fold(column) == "tags" and "|" not in "".join(values):
+            self.separator = layout.separators.get("", ",")  # Shopify and WooCommerce
+        # Whether brackets hold a list even if its members are not quoted, unlike in a title or an interval.
         with_commas = [text for text in values if "," in text]
-        bracketed = all(map(_LIST.fullmatch, with_commas)) if with_commas else _all(texts, r"(?s:\[.*\])")
-        doubted = ",;" if given is None and separator and not bracketed else ""
-        notation, is_labels = None, column == layout.column_for("groups", [column])
-        if measured or (delimiter and separator not in (",", " ") and _all(texts, ANY_NUMBER)):
-            notation, doubted = notation_of(texts, column, delimiter, layout, measured), doubted * is_labels
-        truths = bool(delimiter) and _all(texts, "(?i:true|false)")
-        found = cls(column, separator, bracketed, doubted, truths, notation, measured, named)
+        self.bracketed = all(map(_LIST.fullmatch, with_commas)) if with_commas else _all(texts, r"(?s:\[.*\])")
+        self.truths = bool(delimiter) and _all(texts, "(?i:true|false)")
+        is_numeric = measured or (delimiter and self.separator not in (",", " ") and _all(texts, ANY_NUMBER))
+        self.notation = notation_of(texts, column, delimiter, layout, measured) if is_numeric else None
+        is_settled = given is not None or not self.separator or self.bracketed or (is_numeric and not is_labels)
+        self.doubted = "" if is_settled else ",;"  # marks that may stand between values too
         if "" not in layout.separators:
-            found._refuse_lists(values, is_labels)
-        return found
+            self._refuse_lists(values, is_labels)
 
     def cells(self, texts: pa.Array) -> list[Cell]:
         if self.notation:
@@ -95,17 +79,17 @@ class CellFormat:
     def _values(self, text: str) -> Cell:
         if JOINER in text:
             values = text.split(JOINER)
-        elif (
-            self.separator
-            and (inside := _inside(text)) is not None
-            and (self.bracketed or _ALL_QUOTED.fullmatch(inside))
-        ):
+        elif self.separator and text.endswith(("]", ")", "}")) and (inside := self._inside_list(text)) is not None:
             values = [_unquoted(text) if text else bare.strip() for text, bare in _MEMBER.findall(inside)]
         elif self.separator and self.separator in text:
             values = [value.strip() for value in text.split(self.separator)]
         else:
             return (text,) if text and not (self.bracketed and stands_for_no_value(text)) else ()
         return tuple(dict.fromkeys(filter(None, values)))
+
+    def _inside_list(self, text: str) -> str | None:
+        inside = (found := _LIST.fullmatch(text)) and "".join(found.groups(""))
+        return inside if self.bracketed or _ALL_QUOTED.fullmatch(inside or "") else None
 
     def _refuse_lists(self, texts: Sequence[str], is_labels: bool) -> None:
         """`Roe, Ann` is one value. But `drama, war` is likely two as labels, or where `war` also stands by itself."""
@@ -129,11 +113,6 @@ class CellFormat:
 
 def _all(texts: pa.Array, pattern: str) -> bool:
     return bool(pc.all(like(texts, pattern)).as_py())
-
-
-def _inside(text: str) -> str | None:
-    found = _LIST.fullmatch(text) if text.endswith(("]", ")", "}")) else None
-    return found and "".join(found.groups(""))
 
 
 def _unquoted(text: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -43,33 +44,26 @@ class ItemFile:
             yield cls(table, Reader.of(table, wanted))
 
     def __iter__(self) -> Iterator[StoredItem]:
-        layout, seen = self.table.layout, dict[str, StoredItem | None]()
+        seen: dict[str, StoredItem | None] = {}
         with naming(self.table.path):
-            for item in (
-                item for rows in self.table.batches(self.reader.columns, BATCH_ROWS) for item in self._of(rows)
-            ):
-                if layout.merge_rows:
+            for item in chain.from_iterable(map(self._of, self.table.batches(self.reader.columns, BATCH_ROWS))):
+                if self.table.layout.merge_rows:
                     seen[str(item.id)] = _merged(seen.get(str(item.id)) or item, item)
                 elif str(item.id) in seen:
                     raise InvalidFileError(
-                        f"duplicate id {quoted(item.id)}; if such rows are variants of one item, pass --merge-rows"
+                        f"duplicate id {quoted(item.id)}; for one item's variants, pass --merge-rows"
                     )
                 else:
                     seen[str(item.id)] = None
                     yield item
-            if self.table.delimiter and (stray := self._stray(seen)):
-                raise InvalidFileError(
-                    f"the row {quoted(stray)} looks like a header or a footer, not an item; remove it"
-                )
+            header, last = self.table.parts["id"], next(reversed(seen))
+            if self.table.delimiter and (header in seen or _FOOTER.fullmatch(last)):
+                fault = f"the row {quoted(header if header in seen else last)} looks like a header or a footer"
+                raise InvalidFileError(f"{fault}; remove it" + ", or move it up" * (header not in seen))
         yield from filter(None, seen.values())
 
-    def _stray(self, ids: dict[str, Any]) -> str | None:
-        header, last = self.table.parts["id"], next(reversed(ids))
-        return last if _FOOTER.fullmatch(last) else header if header in ids else None
-
     def _of(self, rows: pa.Table) -> Iterator[StoredItem]:
-        texts = self.reader.texts(rows)
-        labels = _per_row(self.reader.labels(rows), bare=False)
+        texts, labels = self.reader.texts(rows), _per_row(self.reader.labels(rows), bare=False)
         columns = self.reader.attribute_columns(rows)
         attributes = {name.removeprefix("attributes."): _per_row(column) for name, column in columns.items()}
         ids = ids_in(rows, self.reader.parts["id"]).to_pylist()

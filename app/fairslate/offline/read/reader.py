@@ -49,7 +49,7 @@ class Reader:
             prefixes = [name and f"{name}=" for name in names]
             named = {each.removeprefix(start) for start in prefixes for each in wanted.named if each.startswith(start)}
             values, measured = texts.get(column, pa.array([], pa.string())), bool(set(names) & set(wanted.measured))
-            self._formats[column] = CellFormat.of(values, column, layout, delimiter, measured, named)
+            self._formats[column] = CellFormat(values, column, layout, delimiter, measured, named)
 
     @classmethod
     def of(cls, table: Table, wanted: Wanted) -> "Reader":
@@ -137,14 +137,12 @@ def _is_coded(values: pa.Array) -> bool:
     return known is not None and is_text(known.type) and not known.null_count and len(known) <= len(values)
 
 
-def _whole(column: pa.ChunkedArray | pa.Array) -> pa.Array:
-    if isinstance(column, pa.Array):
-        return column
+def _whole(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def _plain(column: pa.ChunkedArray | pa.Array) -> pa.Array:
-    values = _whole(column)
+    values = column if isinstance(column, pa.Array) else _whole(column)
     if pa.types.is_dictionary(values.type):
         values = values.dictionary_decode()
     if values.type == pa.uuid():

@@ -1,5 +1,6 @@
 """Any file or folder as one table, read in batches."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -57,12 +58,10 @@ class Table:
         self.size = sum(source.size for source, _ in self._sources)
         if not self.size:
             raise InvalidFileError("it has no rows")
-        kinds: dict[str, set[pa.DataType]] = {}
+        kinds: defaultdict[str, set[pa.DataType]] = defaultdict(set)
         for source, hive in self._sources:
             for field in [*source.schema, *(pa.field(name, pa.string()) for name in hive)]:
-                kinds.setdefault(field.name, set()).add(
-                    field.type.value_type if pa.types.is_dictionary(field.type) else field.type
-                )
+                kinds[field.name].add(field.type.value_type if pa.types.is_dictionary(field.type) else field.type)
         self._types = {name: _common_type(types - {pa.null()}) for name, types in kinds.items()}
         self.parts = find_parts(list(kinds), layout, required, optional)
         self.others = other_columns(list(kinds), self.parts)
