@@ -12,7 +12,7 @@ import pytest
 from tests.server import running_server
 
 ROOT = Path(__file__).parents[1]
-PAGES = ["README.md", "docs/rerank.md", "docs/recipes.md", "docs/collections.md"]
+PAGES = ["README.md", "docs/tutorial.md", "docs/rerank.md", "docs/recipes.md", "docs/collections.md"]
 EXAMPLE = re.compile(r"```(?:sh|bash)\n(curl [^`]*)```\s*```json\n([^`]*)```")
 
 
