@@ -37,7 +37,7 @@ POLISH_SHARE = 0.25  # of the steps
 POLISH_HEAD_START = 30_000  # steps; an easy tree is proven sooner if a good list comes early
 POLISH_SWEEPS = 16
 DROPPING_ROUNDS = 32  # after these, idle rows stay, as on a plateau they could leave and return for ever
-DIVE = 0.4  # a dive ends once its bound has come this part of the way from the best open bound to the cutoff
+DIVE = 0.2  # a dive ends once its bound has come this part of the way from the best open bound to the cutoff
 
 
 @record

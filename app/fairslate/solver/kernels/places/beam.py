@@ -18,6 +18,7 @@ from fairslate.solver.kernels.places.prefixes import LENIENCE, NONE, Beam, admit
 from fairslate.solver.kernels.places.prices import Places
 from fairslate.solver.problem import Indices
 
+MOST_BYTES = 32 << 20
 TRIES = 8  # items after one prefix, and more in a wide or empty beam
 SHORT_OF_PLAN = 3.0  # a drift toward breaking a row costs up to this many times its price
 
@@ -107,8 +108,7 @@ def _extend(guide: Guide, beam: Beam, rank: int, parent: int) -> int:
             key += _mark(guide, beam, used, rank, group, 0, item) if guide.window_shape[rank, group] > 0.0 else 0
         new.key[slot], new.parent[slot], new.last[slot] = key + recent_key, parent, item
         new.loss[slot] = old.loss[parent] + guide.choice_loss[entry]
-        admit(guide, beam)
-        steps += 45 + new.totals.shape[1]
+        steps += 40 + new.totals.shape[1] + admit(guide, beam) * (5 + len(guide.price) // 2)
     return steps
 
 
@@ -128,6 +128,7 @@ def run_beam(
     """Look for lists that lose less than `limit`, in places whose prices prove `bound`. Return a better bound."""
     guide, k, buckets = new_guide(model, board, places, meter), len(board.weight), 16
     totals, words = len(guide.price) + guide.steered, guide.near.shape[1]
+    width = max(min(width, MOST_BYTES // (24 * totals + 8 * k + 16 * words + 200)), 1)
     while buckets < 4 * width:
         buckets *= 2
     beam = Beam(

@@ -13,7 +13,8 @@ from fairslate.solver.kernels.meter import Meter, spend
 from fairslate.solver.kernels.model import Model, roundings
 from fairslate.solver.problem import FREE, Floats, Indices
 
-EVERYTHING = 0  # a group; the capped groups follow it, and then three for each floor
+EVERYTHING = 0  # a group; the capped groups follow it, and then those of the floors
+GROUPS_PER_FLOOR = 3
 ONES, MINUS_ONES = range(2)  # shapes; those of the caps follow them, and then those of the floors
 
 
@@ -59,6 +60,11 @@ def append_row(rows: Rows, group: int, shape: int, first: int, end: int, limit: 
 
 
 @inlined
+def floor_group(model: Model, floor: int) -> int:
+    return 1 + len(model.caps.limits) + GROUPS_PER_FLOOR * floor
+
+
+@inlined
 def item_row(board: Board, item: int) -> int:
     return len(board.weight) + item
 
@@ -100,7 +106,7 @@ def _write_traits(model: Model, board: Board, members: Indices) -> None:
                 if members[group]:
                     _add_trait(board, item, 1 + group, 1.0)
         for floor, sign in enumerate(floors.group_sign):
-            value, group = floors.coefficient[items.cls[item], floor], 1 + len(caps.limits) + 3 * floor
+            value, group = floors.coefficient[items.cls[item], floor], floor_group(model, floor)
             if value != 0.0:
                 _add_trait(board, item, group, 1.0 if sign else value)
                 if not sign:
@@ -130,7 +136,7 @@ def _write_floors(model: Model, board: Board) -> None:
     floors, rows, k = model.floors, board.rows, len(board.weight)
     shape = 2 + len(model.caps.windows)
     for floor, sign in enumerate(floors.group_sign):
-        group, limit = 1 + len(model.caps.limits) + 3 * floor, floors.limit[floor]
+        group, limit = floor_group(model, floor), floors.limit[floor]
         if not sign:
             board.counted_for[group], board.counted_for[group + 1], board.counted_for[group + 2] = FREE, group, group
         for rank, position in enumerate(model.positions.at_rank):
@@ -172,7 +178,7 @@ def new_board(model: Model, most_splits: int, meter: Meter) -> Board:
         for cap in range(len(caps.windows)):
             for group in groups_of(caps, cap, original):
                 members[group], traits = members[group] + 1, traits + 1
-    groups, shapes = 1 + len(caps.limits) + 3 * floors, 2 + len(caps.windows)
+    groups, shapes = floor_group(model, floors), 2 + len(caps.windows)
     for floor in range(floors):
         fewest, most = roundings(model.floors, floor)
         shapes += 2 + most - fewest

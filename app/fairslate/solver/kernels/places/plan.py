@@ -23,6 +23,8 @@ MOST_WIDTH = 20_000
 MOST_BEAMS = 14
 STEPS_PER_PREFIX = 200
 FIRST_HOPE = 0.03  # the first tree looks for lists within this share of the bound, and each later one 4 times as far
+MODEST_HOPE = 0.01  # with many lines, where each place costs more
+MANY_LINES = 190
 MOST_LINES = 900
 
 # Where windows bear all the prices, beams over all the places get a head start and a multiple of the trees' steps.
@@ -93,7 +95,11 @@ def _take_turns(
     priced, windows, steered = _weigh_prices(board, places)
     head_start, share = (0.0, STEERED_BEAM_SHARE) if steered else (HEAD_START, BEAM_SHARE)
     bound, capacity = survey(model, board, places, state.everyone, meter), priced + 3 * k + 64
-    allowance = max(FIRST_HOPE * min(bound, goal.stake), 2.0 * (least - bound), 10.0 * state.temperature)
+    allowance = max(
+        (FIRST_HOPE if priced + k < MANY_LINES else MODEST_HOPE) * min(bound, goal.stake),
+        2.0 * (least - bound),
+        10.0 * state.temperature,
+    )
     trees = [new_tree(board, places, goal, bound, bound, capacity, meter) for _ in range(0)]  # the latest, if any
     width, beams, on_beams, on_last_beam, on_trees, hope = 4 * FIRST_WIDTH, 0, 0, 0, 0, -np.inf
     while least < cutoff(goal, draft) and not exhausted(meter):

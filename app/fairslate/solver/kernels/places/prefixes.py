@@ -8,7 +8,6 @@ from fairslate.solver.kernels.places.guide import Guide
 from fairslate.solver.problem import Floats, Indices
 
 NONE = -1
-
 LENIENCE = 1e-12  # for rounding in the rows' sums
 
 
@@ -29,7 +28,7 @@ class Prefixes:
 class Beam:
     width: int
     variety: int  # how many sets of items may share their recent groups; 0 for any number
-    loyalty: float
+    loyalty: float  # the charge for straying at one rank
     allowance: float  # the most debt that can pay off
     bar: float  # the promise from which prefixes are dropped at this rank
     dropped: float  # the least debt of a prefix that was dropped
@@ -103,13 +102,17 @@ def _narrow(beam: Beam) -> None:
 
 
 @inlined
-def admit(guide: Guide, beam: Beam) -> None:
-    """Take in the prefix just past the new ones, unless one with the same key is as good in every way."""
+def admit(guide: Guide, beam: Beam) -> int:
+    """Take in the prefix just past the new ones, unless one with the same key is as good in every way.
+
+    Return how many it was compared with.
+    """
     new = beam.new
-    slot = new.size
+    slot, rivals = new.size, 0
     rival = beam.bucket[new.key[slot] & (len(beam.bucket) - 1)]
     while rival != NONE:
         if new.key[rival] == new.key[slot]:
+            rivals += 1
             worse, better = new.loss[slot] >= new.loss[rival], new.loss[slot] <= new.loss[rival]
             for row in range(len(guide.price)):
                 worse &= new.totals[slot, row] <= new.totals[rival, row] + LENIENCE / 256
@@ -120,12 +123,13 @@ def admit(guide: Guide, beam: Beam) -> None:
             if better and not worse:
                 _move(beam.new, slot, beam.new, rival)
             if better or worse:
-                return
+                return rivals
         rival = beam.chain[rival]
     _link(beam, slot)
     new.size += 1
     if new.size == len(new.debt):
         _narrow(beam)
+    return rivals
 
 
 @kernel

@@ -15,6 +15,8 @@ from fairslate.solver.kernels.model import Model
 from fairslate.solver.kernels.places.board import EVERYTHING, Board, item_row
 from fairslate.solver.problem import FREE, Floats, Indices
 
+MOST_PRICE = 1e100
+
 
 @record
 class Places:
@@ -55,6 +57,12 @@ def new_places(board: Board) -> Places:
         grid=np.empty((n, k), np.float64),
         least_excess=zeros(n),
     )
+
+
+@inlined
+def sound(price: float) -> float:
+    """Whatever went wrong in finding a price, the bound holds if it is a number and not negative."""
+    return price if 0.0 < price < MOST_PRICE else 0.0
 
 
 @view

@@ -32,6 +32,7 @@ class Smoothing:
     everyone: Indices
     shortlist: Indices  # the items that are looked at in each stage
     shortlisted: int
+    handicap: Floats  # per item: about the score that it lacks for a place that matters at this temperature
     item: Indices  # the items that take part
     size: int
     share: Singles  # those items x ranks

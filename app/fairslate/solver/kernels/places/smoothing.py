@@ -12,7 +12,7 @@ from fairslate.solver.kernels.jit import allocating, kernel
 from fairslate.solver.kernels.meter import Meter, exhausted, spend
 from fairslate.solver.kernels.model import Model
 from fairslate.solver.kernels.places.board import Board, item_row
-from fairslate.solver.kernels.places.prices import Places, survey
+from fairslate.solver.kernels.places.prices import Places, sound, survey
 from fairslate.solver.kernels.places.scaling import Smoothing, decay, sweep_rows
 from fairslate.solver.problem import Indices
 
@@ -63,6 +63,7 @@ def new_smoothing(model: Model, board: Board, by_score: Indices) -> Smoothing:
         everyone=numbered(n),
         shortlist=integers(n, 0),
         shortlisted=0,
+        handicap=zeros(n),
         item=integers(n, 0),
         size=0,
         share=np.empty((n, padded), np.float32),
@@ -92,6 +93,19 @@ def _list_members(board: Board, state: Smoothing) -> None:
 
 
 @kernel
+def _set_handicaps(board: Board, places: Places, state: Smoothing, meter: Meter) -> float:
+    """Return the handicap that keeps an item off the shortlist. Excess would not do: at light ranks none has much."""
+    for item, line in enumerate(places.grid):
+        keenest = 1e-300
+        for rank, weight in enumerate(board.weight):
+            if weight > keenest * (line[rank] + state.temperature):
+                keenest = weight / (line[rank] + state.temperature)
+        state.handicap[item] = min(1.0 / keenest, 1e3)
+    spend(meter, places.grid.size)
+    return bar_for(state.handicap, state.most_items)
+
+
+@kernel
 def _take_shares(model: Model, board: Board, places: Places, state: Smoothing, meter: Meter) -> float:
     """Choose the items that take part, and return about the bound of the present prices."""
     rows, temperature, k = board.rows, state.temperature, len(board.weight)
@@ -100,13 +114,13 @@ def _take_shares(model: Model, board: Board, places: Places, state: Smoothing, m
     bound = survey(model, board, places, items, meter)
     if bound == np.inf:
         return bound
-    bar = bar_for(places.least_excess, state.most_items) if whole else np.inf
+    bar = _set_handicaps(board, places, state, meter) if whole else np.inf
     state.size = state.shortlisted = 0
     for item in items:
         row, least = item_row(board, item), places.least_excess[item]
         cut = max(min(rows.price[row], least - 3.0 * temperature), 0.0)  # for an item that has priced itself out
         rows.price[row] -= cut
-        if least - cut <= max(bar, 1e-3 * temperature) or rows.price[row] > 0.0:
+        if state.handicap[item] < bar or least <= 1e-3 * temperature or rows.price[row] > 0.0:
             state.shortlist[state.shortlisted] = item
             state.shortlisted += 1
             if least - cut <= REACH * temperature:
@@ -149,10 +163,11 @@ def anneal(
             sweep_rows(board, state, meter)
             if state.unrest < CALM:
                 break
-        for row in range(len(board.weight), board.first_total):
+        for row in range(len(board.weight), rows.size):
+            price = rows.price[row]
             if state.ratio[row] != 1.0:
-                price = rows.price[row] - state.temperature * np.log(state.ratio[row])
-                rows.price[row] = price if price > 1e-6 * state.temperature else 0.0
+                price -= state.temperature * np.log(state.ratio[row])
+            rows.price[row] = sound(price) if price > 1e-6 * state.temperature else 0.0
         spend(meter, 4 * rows.size)
         state.stages += 1
         unsettled = state.unrest > HEAT_ABOVE and state.stages < HEATING_STAGES

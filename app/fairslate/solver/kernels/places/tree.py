@@ -10,9 +10,9 @@ from fairslate.solver.kernels.jit import allocating, kernel, record
 from fairslate.solver.kernels.meter import Meter, spend
 from fairslate.solver.kernels.model import Model
 from fairslate.solver.kernels.places.beam import run_beam
-from fairslate.solver.kernels.places.board import Board
+from fairslate.solver.kernels.places.board import GROUPS_PER_FLOOR, Board, floor_group
 from fairslate.solver.kernels.places.nodes import Node, descend, save
-from fairslate.solver.kernels.places.prices import Places, appraise, index_items
+from fairslate.solver.kernels.places.prices import Places, appraise, index_items, sound
 from fairslate.solver.kernels.places.splits import Reading, choose_split, learn, renew_lines
 from fairslate.solver.kernels.places.tableau import Tableau, new_tableau, optimise
 from fairslate.solver.kernels.polish import polish
@@ -24,10 +24,11 @@ FIRST_WIDTH = 24.0
 FIRST_GUESS = 0.01  # of the stake per rank: what a split is thought to add, until there is evidence
 POLISH_SHARE = 0.1  # of the steps, while no list is as good as hoped
 BEAM_SHARE = 0.5
-SLIGHT_LOYALTY = 0.3  # for every other beam
 LOYALTY = 3.0  # what beams are charged for leaving the relaxed solution at every rank, in allowances
+SLIGHT_LOYALTY = 0.3  # for every other beam
 WIDENING = 1.2
 MOST_WIDTH = 1000.0
+BEYOND_HOPE = 0.05  # a beam also takes lists that miss the hope by this share
 POLISH_SWEEPS = 16
 DROPPING_ROUNDS = 32  # after these, idle lines stay, as on a plateau they could leave and return for ever
 
@@ -39,15 +40,13 @@ def _relax(
     """Return whether the relaxation was solved below `limit`, and its bound. Close the places that would pass it."""
     rounds, rows = 0, board.rows
     while True:
-        solved, rounds = (
-            optimise(board, places, tableau, limit + 2 * len(board.weight) * tableau.noise, meter),
-            rounds + 1,
-        )
+        solved = optimise(board, places, tableau, limit + 2 * len(board.weight) * tableau.noise, meter)
+        rounds += 1
         if not solved or not renew_lines(board, places, tableau, reading, rounds <= DROPPING_ROUNDS, meter):
             break
     fill(rows.price[: rows.size], 0.0)
     for line in range(len(board.weight), tableau.size):
-        rows.price[tableau.row[line]] += tableau.price[line] if tableau.price[line] > 0.0 else 0.0
+        rows.price[tableau.row[line]] += sound(tableau.price[line])
     bound, size = appraise(model, board, places, meter), 0
     if not (solved and bound < limit):
         return False, bound
@@ -134,7 +133,7 @@ def round_off(model: Model, board: Board, places: Places, draft: Draft, whole: b
         draft.priority[slot] = priority
     fill(draft.price, 0.0)
     for row in range(board.first_total, board.first_split):
-        floor = (board.rows.group[row] - 1 - len(model.caps.limits)) // 3
+        floor = (board.rows.group[row] - floor_group(model, 0)) // GROUPS_PER_FLOOR
         if floor >= 0 and model.floors.on_exposure[floor] and not board.rows.implied[row]:
             draft.price[floor] = board.rows.price[row]
     set_bonuses(model, draft.price, draft.bonus, meter)
@@ -169,8 +168,9 @@ def grow(
             tree.spent_on_polish, before = tree.spent_on_polish + meter.spent - before, meter.spent
         due = group == FREE or (settled and tree.spent_on_beams <= BEAM_SHARE * spent)
         if due and bound < cutoff(goal, draft):
+            reach = min(cutoff(goal, draft), limit + BEYOND_HOPE * min(limit, goal.stake))
             loyalty = (SLIGHT_LOYALTY if tree.beams % 2 else LOYALTY) * (limit - proven) / k
-            bound = max(bound, run_beam(model, board, places, draft, proven, limit, int(tree.width), 0, loyalty, meter))
+            bound = max(bound, run_beam(model, board, places, draft, proven, reach, int(tree.width), 0, loyalty, meter))
             tree.spent_on_beams, tree.beams = tree.spent_on_beams + meter.spent - before, tree.beams + 1
             tree.width = min(tree.width * WIDENING, MOST_WIDTH)
     full = board.rows.size == len(board.rows.limit) or tableau.size == len(tableau.row)
