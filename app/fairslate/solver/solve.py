@@ -30,6 +30,7 @@ ENDLESS = 1e9
 MOST_EFFORT_IN_A_THREAD = 10.0  # among many busy threads, the event loop waits long for the interpreter lock
 HIGH_EFFORT = 50.0
 
+GLANCE_CELLS = 3_000  # ranks x the windows' lengths
 CELLS_PER_EFFORT = 1_000_000  # items x rows
 RANKS_PER_EFFORT = 80
 
@@ -48,7 +49,7 @@ def solve(task: Task, budget: Budget) -> Work[Solved]:
     if problem is None:
         return Solved(Outcome(Status.INFEASIBLE), "search")
     glanced = Outcome(Status.UNDECIDED, stopped_by="effort")
-    if budget.solver == "auto":
+    if budget.solver == "auto" and _fills_quickly(problem):
         glance = GLANCE_WITH_CAPS if problem.caps else GLANCE
         glanced = budget.search(problem, budget.max_gap, min(glance, budget.effort), glance)
     if glanced.stopped_by == "effort":
@@ -58,6 +59,12 @@ def solve(task: Task, budget: Budget) -> Work[Solved]:
         yield
         glanced = order_ties(problem, glanced, budget)
     return Solved(glanced, "search")
+
+
+def _fills_quickly(problem: Problem) -> bool:
+    """Every search fills the greedy list to its end, whatever its steps. Under many wide spacings that takes long."""
+    k = len(problem.weights)
+    return not problem.caps or k * sum(cap.window if cap.window < k else 1 for cap in problem.caps) <= GLANCE_CELLS
 
 
 def solve_problem(problem: Problem, budget: Budget, hint: Indices | None = None) -> Solved:
