@@ -57,7 +57,7 @@ def test_the_queue_is_bounded_and_a_waiting_job_keeps_its_deadline(pool, threads
     first, second = Deadline(math.inf), Deadline(math.inf)
     running = threads.submit(pool.run, jobs.until_deadline, deadline=first)
     wait_until(lambda: pool.running == 1)
-    with pytest.raises(PoolTimeoutError, match="waiting"):
+    with pytest.raises(PoolTimeoutError, match="in the queue"):
         pool.run(jobs.pid, deadline=Deadline(0.05))
     waiting = threads.submit(pool.run, jobs.pid, deadline=second)
     wait_until(lambda: pool.queued == 1)
