@@ -149,7 +149,7 @@ class Book:
         """Totals stay with the period, and what was learnt stays while the same kind of thing is promised."""
         record, old_record = self.term_records[term.number], before.term_records[old.number]
         is_same_period, division = old.period.start == term.period.start, term.division
-        for name in ("list_exposure", "list_length", *(_KEPT_WITH_PERIOD if is_same_period else ())):
+        for name in ("list_exposure", "list_length", "new_samples", *(_KEPT_WITH_PERIOD if is_same_period else ())):
             record[name] = old_record[name]
         if old.signed.version == term.signed.version and not is_same_period:
             record["is_blind"] = False

@@ -27,9 +27,9 @@ _LESSONS_A_BATCH = 100
 
 
 class _Allowance:
-    """Holds some work to a small part of the time, after a first burst."""
+    """Holds some work to a small part of the time, after a first burst. Many accounts need a larger part."""
 
-    PART, BURST_SECONDS = 0.015, 0.2
+    LEAST_PART, PART_AN_ACCOUNT, MOST_PART, BURST_SECONDS = 0.01, 2e-6, 0.1, 0.2
 
     def __init__(self) -> None:
         self._free_at = 0.0
@@ -38,11 +38,11 @@ class _Allowance:
         return self._free_at <= time.monotonic()
 
     @contextmanager
-    def spending(self) -> Iterator[None]:
-        started = time.thread_time()
+    def spending(self, accounts: int) -> Iterator[None]:
+        started, part = time.thread_time(), min(max(self.LEAST_PART, accounts * self.PART_AN_ACCOUNT), self.MOST_PART)
         yield
-        earliest = time.monotonic() - self.BURST_SECONDS / self.PART
-        self._free_at = max(self._free_at, earliest) + (time.thread_time() - started) / self.PART
+        earliest = time.monotonic() - self.BURST_SECONDS / part
+        self._free_at = max(self._free_at, earliest) + (time.thread_time() - started) / part
 
 
 class LiveLedger:
@@ -79,14 +79,14 @@ class LiveLedger:
             for posting in postings:
                 self.exposure.add(posting, now)
                 if posting.lesson and self._learning.remains():
-                    with self._learning.spending():
+                    with self._learning.spending(book.size):
                         self.pacer.learn(posting)
             if book.size:
                 self.reprice(now)
 
     def reprice(self, now: float) -> None:
         if self._pricing.remains():
-            with self._pricing.spending():
+            with self._pricing.spending(self.pacer.book.size):
                 self.pacer.reprice(now)
 
     def book(self, now: float | None = None) -> Book:

@@ -7,6 +7,7 @@ from numba import njit
 
 from fairslate.ledger.arrays import NONE, Floats, Numbers, Records
 
+_LARGEST_BOOST = 1e290  # far enough from the limit of a score for many to be added to one
 _BOOST_BITS = 12  # so few that sums of boosts are exact, and the same in any order
 
 
@@ -41,7 +42,7 @@ def add_up_boosts(terms: Records, accounts: Records, first_links: Numbers, links
             account = accounts[link.account]
             boost += -terms[account.term].ratio * account.boost if link.is_rival else account.boost
             number = link.next
-        fraction, exponent = math.frexp(boost)
+        fraction, exponent = math.frexp(min(max(boost, -_LARGEST_BOOST), _LARGEST_BOOST))
         boosts[subject] = math.ldexp(math.trunc(fraction * 2**_BOOST_BITS) / 2**_BOOST_BITS, exponent)
 
 
