@@ -18,7 +18,7 @@ from fairslate.ledger.rationing import ration
 from fairslate.ledger.terms import Signed
 from fairslate.ledger.traffic import Traffic
 
-_EARLY = np.array([[0.0], [0.007], [0.04]])  # of the period: its end, what is aimed at, and what is safe for a count
+_EARLY = np.array([[0.0], [0.005], [0.04]])  # of the period: its end, what is aimed at, and what is safe for a count
 _EARLY_SECONDS = np.array([[0.0], [0.7], [1.5]])  # at the least, as other workers' totals come late
 _OVERLAP_MEMORY = 100  # lists
 _CONTEST_SECONDS = 1.0

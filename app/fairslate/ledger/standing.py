@@ -54,6 +54,7 @@ def standing(statement: Statement, now: float) -> Standing:
         is_short = projected < floor - _TOLERANCE * max(abs(floor), SLACK)
         statuses = np.where(is_short | (projected > cap * (1 + _TOLERANCE)), BEHIND, ON_TRACK)
         if not is_silent:
+            statuses[is_short & (accounts["supply"] == 0)] = ON_TRACK  # its first candidate may yet come in time
             statuses[is_short & (final("best_rate") < floor)] = STARVED
         if term["is_count"]:
             statuses[(amount >= floor) & np.isnan(term["cap"])] = KEPT

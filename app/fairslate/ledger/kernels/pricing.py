@@ -11,14 +11,15 @@ from numba import njit
 from fairslate.ledger.arrays import BINS, BINS_AN_OCTAVE, ENOUGH_SAMPLES, LOWER, RAISE, Bins, Histograms, Records
 from fairslate.ledger.kernels.learning import boost_at, place_of
 
-_MEMORY_OF_PAST, _MEMORY_OF_FUTURE = 2.0, 0.5  # the histogram spans at most these parts of the lists behind and ahead
+_MEMORY_OF_PAST, _MEMORY_OF_FUTURE = 2.0, 0.35  # the histogram spans at most these parts of the lists behind and ahead
 _LEAST_MEMORY = 20.0  # lists with a candidate
 _DOUBT = 5.0  # lists with a candidate: with few of them, the largest step seen says little
 
 _DEVIATIONS_AHEAD = 0.8  # of what the rest of the period will bring by chance
 _DEVIATIONS_AT_END = 3.0  # of one list
 _WAITS_EARLY = 2.0
-_WAITS_OF_DROUGHT = 8.0  # a share must outlast so long a time without a candidate
+_WAITS_OF_DROUGHT = 8.0  # a floor must outlast so long a time without a candidate, and a cap keeps as much spare
+_WAITS_TO_CATCH_UP = 300.0
 _LAST_WAITS = 4.0  # in which every chance is taken
 _WAITS_OF_PLENTY = 60.0  # with fewer to come, the reserve for chance covers a quiet end too
 
@@ -76,6 +77,8 @@ def _rate_needed(account: Any, term: Any, sign: float) -> float:
     mean = account.got / account.samples
     deviation = math.sqrt(max(account.got_squared / account.samples - mean * mean, 0.0))
     horizon = max(term.lists_to_aim - _WAITS_EARLY * wait, wait / 2, 1.0)
+    if not term.is_count:  # a share that is near its promise all along is kept whenever the traffic stops
+        horizon = min(horizon, term.lists + _WAITS_TO_CATCH_UP * wait)
     reserve = deviation * (_DEVIATIONS_AHEAD * math.sqrt(horizon) + _DEVIATIONS_AT_END)
     if term.is_count:
         owed = promise - account.impressions
@@ -85,7 +88,7 @@ def _rate_needed(account: Any, term: Any, sign: float) -> float:
     owed = sign * (promise * term.exposure - account.exposure + term.ratio * account.rival_exposure)
     due = sign * promise * term.list_exposure
     drought = min(_WAITS_OF_DROUGHT * wait, 2 * term.lists_ahead + 40)
-    return float(due + (owed + reserve + max(due, 0.0) * drought) / horizon)
+    return float(due + (owed + reserve + abs(due) * drought) / horizon)
 
 
 @njit(cache=True)
