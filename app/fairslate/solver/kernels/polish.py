@@ -11,6 +11,7 @@ from fairslate.solver.problem import FREE
 
 REPLACEMENTS = 96  # the most classes that are tried in place of an item
 FIRST_CHARGE = 0.1  # until a list is valid, every miss counts as larger by this share of the lightest position
+MANY_FLOORS = 8  # with these, good lists lie beyond lists that miss a floor, so penalties start lower and grow slowly
 OUTSIDE = -1  # in place of a position: the move brings in an item that is not on the list
 
 
@@ -112,8 +113,9 @@ def polish(model: Model, draft: Draft, sweeps: int, meter: Meter) -> None:
     dearest = model.items.resolution
     for price in draft.price:
         dearest = max(dearest, price)
+    margin, growth = (0.4, 1.5) if len(draft.price) >= MANY_FLOORS else (1.0, 2.0)
     for floor in range(len(draft.price)):
-        draft.penalty[floor] = 2.0 * draft.price[floor] + dearest
+        draft.penalty[floor] = 2.0 * draft.price[floor] + margin * dearest
     keep_if_best(model, draft, meter)
     k = len(draft.cls)
     for sweep in range(sweeps):
@@ -129,4 +131,4 @@ def polish(model: Model, draft: Draft, sweeps: int, meter: Meter) -> None:
             return
         for floor in range(len(draft.price)):
             if draft.surplus[floor] < 0.0:
-                draft.penalty[floor] *= 2.0 if moved else 4.0
+                draft.penalty[floor] *= growth if moved else 2.0 * growth
