@@ -24,7 +24,7 @@ UNREACHABLE = 1e6  # the cost of a need that no set meets; prices are at most 1
 
 
 @record
-class Tableau:
+class CoverTableau:
     """There is a row for each rank, and then one for each kind of group."""
 
     columns: Floats  # one a line
@@ -62,7 +62,7 @@ def _cheapest_set(weights: Indices, layers: int, table: Floats, need: int, layer
 
 
 @kernel
-def _pivot(tableau: Tableau, column: Floats, gain: float) -> bool:
+def _pivot(tableau: CoverTableau, column: Floats, gain: float) -> bool:
     inverse, values, change, size = tableau.inverse, tableau.values, tableau.change, len(column)
     fill(change, 0.0)
     for place in range(size):
@@ -96,7 +96,9 @@ def _share_out(
     """Serve as many groups as can be, in fractions."""
     k, size, wanted, most = len(weights), len(weights) + len(needs), 0, 0
     inverse, values, duals = zero_matrix(size, size), zeros(size), zeros(size)
-    tableau = Tableau(columns=zero_matrix(size, size), values=values, inverse=inverse, duals=duals, change=zeros(size))
+    tableau = CoverTableau(
+        columns=zero_matrix(size, size), values=values, inverse=inverse, duals=duals, change=zeros(size)
+    )
     for row in range(size):
         inverse[row, row] = 1.0
         values[row] = 1 + 1e-6 * (row * 0.618 % 1) if row < k else groups[row - k] + 1e-3  # uneven, against cycling

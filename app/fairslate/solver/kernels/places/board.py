@@ -19,7 +19,7 @@ ONES, MINUS_ONES = range(2)  # shapes; those of the caps follow them, and then t
 
 
 @record
-class Rows:
+class BoardRows:
     """First one for each rank, which must be met exactly; one for each item; the rules; and the tree's splits."""
 
     size: int
@@ -46,13 +46,13 @@ class Board:
     barred: Floats  # groups x ranks: infinite where no member fits, and otherwise 0
     shapes: Floats
     uneven: Indices  # per shape: 1 where it is not whole-numbered
-    rows: Rows
+    rows: BoardRows
     first_total: int  # the rows from here on have no sliding window
     first_split: int
 
 
 @kernel
-def append_row(rows: Rows, group: int, shape: int, first: int, end: int, limit: float) -> None:
+def append_row(rows: BoardRows, group: int, shape: int, first: int, end: int, limit: float) -> None:
     row = rows.size
     rows.group[row], rows.shape[row], rows.first[row], rows.end[row] = group, shape, first, end
     rows.limit[row], rows.price[row], rows.implied[row] = limit, 0.0, 0
@@ -188,7 +188,7 @@ def new_board(model: Model, most_splits: int, meter: Meter) -> Board:
             members[group] = 0
         elif members[group]:
             size += 1 if caps.windows[cap] == WHOLE_LIST else k
-    rows = Rows(
+    rows = BoardRows(
         size=0,
         group=np.empty(size, np.int64),
         shape=np.empty(size, np.int64),

@@ -12,7 +12,7 @@ from fairslate.solver.problem import FREE, Floats, Indices
 
 
 @record
-class Node:
+class PlaceNode:
     """A solved subproblem, and how it is to be split."""
 
     bound: float
@@ -32,9 +32,9 @@ class Node:
 
 
 @allocating
-def save(board: Board, places: Places, tableau: Tableau, bound: float, split: tuple[int, int, float]) -> Node:
+def save(board: Board, places: Places, tableau: Tableau, bound: float, split: tuple[int, int, float]) -> PlaceNode:
     size, rows = tableau.size, board.rows
-    node = Node(
+    node = PlaceNode(
         bound=bound,
         group=split[0],
         rank=split[1],
@@ -66,7 +66,7 @@ def save(board: Board, places: Places, tableau: Tableau, bound: float, split: tu
 
 
 @kernel
-def descend(board: Board, places: Places, tableau: Tableau, node: Node) -> None:
+def descend(board: Board, places: Places, tableau: Tableau, node: PlaceNode) -> None:
     """Take up the node again, on its next side."""
     places.size, tableau.size, tableau.objective = len(node.item), len(node.inverse), node.objective
     copy(node.item, places.item)

@@ -11,7 +11,7 @@ from fairslate.solver.kernels.meter import Meter, spend
 from fairslate.solver.kernels.model import Model
 from fairslate.solver.kernels.places.beam import run_beam
 from fairslate.solver.kernels.places.board import GROUPS_PER_FLOOR, Board, floor_group
-from fairslate.solver.kernels.places.nodes import Node, descend, save
+from fairslate.solver.kernels.places.nodes import PlaceNode, descend, save
 from fairslate.solver.kernels.places.prices import Places, appraise, index_items, sound
 from fairslate.solver.kernels.places.splits import Reading, choose_split, learn, renew_lines
 from fairslate.solver.kernels.places.tableau import Tableau, new_tableau, optimise
@@ -66,7 +66,7 @@ class Tree:
 
     hope: float
     closed: float  # the least loss in the subproblems that are done with
-    waiting: list[Node]
+    waiting: list[PlaceNode]
     memory: int
     tableau: Tableau
     spent: int
@@ -105,7 +105,7 @@ def least_loss(tree: Tree) -> float:
 
 
 @allocating
-def _take_node(tree: Tree, limit: float) -> Node:
+def _take_node(tree: Tree, limit: float) -> PlaceNode:
     waiting, best = tree.waiting, len(tree.waiting) - 1
     for index in range(best if tree.memory < MOST_BYTES else 0):
         best = index if waiting[index].bound < waiting[best].bound else best
