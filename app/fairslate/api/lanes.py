@@ -123,10 +123,11 @@ class Lanes:
         runtime = Runtime(self.settings, self.catalog, self._solvers, self._ledger)
         work = operation.work(content, runtime)
         with self.quick:
-            await self.quick.take_turn()
+            had_to_wait = await self.quick.take_turn()
             try:
                 # One request a turn of the loop, which meanwhile accepts connections and refuses what does not fit.
-                await asyncio.sleep(0)
+                if not had_to_wait:
+                    await asyncio.sleep(0)
                 next(work)
             except StopIteration as done:
                 reply: Reply = done.value

@@ -31,13 +31,16 @@ class Lane:
     def __exit__(self, *_: object) -> None:
         self._admitted -= 1
 
-    async def take_turn(self) -> None:
+    async def take_turn(self) -> bool:
+        """Return whether it had to wait."""
+        has_to_wait = self._turns.locked()
         self.queued += 1
         try:
             await self._turns.acquire()
         finally:
             self.queued -= 1
         self.running += 1
+        return has_to_wait
 
     def end_turn(self) -> None:
         self.running -= 1

@@ -27,7 +27,7 @@ SEVERAL_FLOORS, MANY_FLOORS = 4, 12
 OVERLAP = 1.25  # floors for each class that has any
 
 # Steps that the search over counts gets first, where it proves the easier problems sooner.
-SHORT_TRIAL, LONG_TRIAL = 500_000, 4_000_000
+SHORT_TRIAL, LONG_TRIAL = 1_000_000, 4_000_000
 
 
 @allocating
