@@ -158,3 +158,19 @@ def test_bad_input_is_a_422_that_names_the_cause(client, shop):
         answers[cause] = client.get("/reports/exposure", params={"policy": shop, "by": "seller", **query})
     for cause, answer in answers.items():
         assert (answer.status_code, cause in answer.json()["detail"]) == (422, True), answer.text
+
+
+def test_a_policy_cannot_report_by_an_absent_attribute_or_drop_a_contracted_group(client, shop):
+    def put(**fields):
+        return client.put(f"/policies/{shop}", json={"collection": shop, **fields})
+
+    misspelt = put(report_by=["id", "seler"])
+    assert (misspelt.status_code, "attribute 'seler'" in misspelt.json()["detail"]) == (422, True)
+    mine = {"attribute": "seller", "in": ["s1"]}
+    put(groups={"mine": mine, "spare": mine}).raise_for_status()
+    cap = sign(client, "cap", shop, type="max_exposure", groups=["mine"], alpha=0.1, start=from_now(-60))
+    put(groups={"mine": mine}).raise_for_status()
+    dropped = put()
+    assert (dropped.status_code, "'cap' rests on 'mine'" in dropped.json()["detail"]) == (422, True)
+    client.put("/contracts/cap", json=cap | {"end": from_now(-1)}).raise_for_status()
+    assert put().status_code == 200

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from fairslate.domain.errors import InvalidRequestError, NotFoundError, quoted
+from fairslate.domain.contracts import Contract
+from fairslate.domain.errors import InvalidRequestError, NotFoundError, listing, quoted
 from fairslate.domain.groups import Groups
+from fairslate.domain.items import ID
 from fairslate.domain.nesting import reached_from
 from fairslate.domain.periods import instant_text
 from fairslate.domain.preconditions import ALWAYS, Precondition
@@ -32,7 +34,9 @@ def put_policy(name: str, body: bytes, runtime: Runtime, precondition: Precondit
     """The policy is new when the answer's `version` is its `first_version`."""
     refuse_bulk(body, runtime.limits)
     fields = {field: value for field, value in _envelope.fields(body).items() if field in PolicyBody.model_fields}
-    _refuse_slips(decode_policy(msgspec.json.encode(fields), runtime.limits), runtime)
+    policy = decode_policy(msgspec.json.encode(fields), runtime.limits)
+    _refuse_slips(policy, runtime)
+    _refuse_lapses(name, policy, runtime)
     stored = msgspec.json.encode({_STORED_AT: instant_text(time.time()), **fields})
     return _describe(runtime.catalog_for("policy", name).policies.put(name, stored, precondition))
 
@@ -100,11 +104,20 @@ def refuse_redefinitions(
             )
 
 
+def refuse_absent_attributes(attributes: Sequence[str], collection: "Collection") -> None:
+    for attribute in attributes:
+        if attribute != ID and attribute not in collection.table.attributes:
+            raise InvalidRequestError(
+                f"no item of the collection {quoted(collection.name)} has the attribute {quoted(attribute)}; "
+                f"there are: {listing(collection.table.attributes)}"
+            )
+
+
 def _names_in(policy: Policy) -> list[str]:
     return [name for names in policy.name_lists() for name in names]
 
 
-def _refuse_slips(policy: Policy, runtime: Runtime) -> None:
+def _refuse_slips(policy: PolicyBody, runtime: Runtime) -> None:
     """What every request under the policy would be refused for, as far as its collection tells."""
     with suppress(NotFoundError):
         if policy.collection is not None and (collection := runtime.collection(policy.collection)).size:
@@ -113,6 +126,26 @@ def _refuse_slips(policy: Policy, runtime: Runtime) -> None:
                 Groups(table, policy.groups, table, collection.groups, together=policy.name_lists).members(name)
             for rule in policy.constraints:
                 Groups(table, {}, table).column(rule.attribute)
+            refuse_absent_attributes(policy.report_by, collection)
+
+
+def _refuse_lapses(name: str, policy: Policy, runtime: Runtime) -> None:
+    """A contract would go on with no member, and a cap would seem to be kept."""
+    try:
+        dropped = stored_policy(name, runtime).groups.keys() - policy.groups.keys()
+    except NotFoundError:
+        return
+    if dropped and policy.collection is not None:
+        with suppress(NotFoundError):
+            dropped -= runtime.collection(policy.collection).groups.keys()
+    for stored in (runtime.catalog_for("policy", name).contracts.published() or ()) if dropped else ():
+        contract = validated(Contract, msgspec.json.decode(stored.body))
+        needed = dropped.intersection(contract.group_names)
+        if needed and name in (contract.policies or ()) and time.time() < contract.life.end:
+            raise InvalidRequestError(
+                f"groups: the contract {quoted(stored.name)} rests on {listing(needed)}; "
+                "keep the definition, or first end or change the contract"
+            )
 
 
 @lru_cache(maxsize=1024)

@@ -5,13 +5,13 @@ from contextlib import suppress
 from fairslate.catalog.collection import Collection
 from fairslate.domain.columns import Column
 from fairslate.domain.contracts import Contract
-from fairslate.domain.errors import FairslateError, InvalidRequestError, NotFoundError, listing, quoted
+from fairslate.domain.errors import FairslateError, InvalidRequestError, NotFoundError
 from fairslate.domain.groups import Groups
 from fairslate.domain.items import ID
 from fairslate.ledger.book import Book
 from fairslate.ledger.ledger import LiveLedger
 from fairslate.ledger.members import Division, members_of
-from fairslate.service.policies import stored_policy
+from fairslate.service.policies import refuse_absent_attributes, stored_policy
 from fairslate.service.runtime import Runtime
 from fairslate.wire.requests import Policy
 
@@ -41,12 +41,7 @@ def _refuse_strangers(contract: Contract, policy: Policy, collection: Collection
         groups.members(name)
         if equals and name not in groups.definitions and name not in table.labels.holders:
             attributes.append(attribute)
-    for attribute in attributes:
-        if attribute != ID and attribute not in table.attributes:
-            raise InvalidRequestError(
-                f"no item of the collection {quoted(collection.name)} has the attribute {quoted(attribute)}; "
-                f"there are: {listing(table.attributes)}"
-            )
+    refuse_absent_attributes(attributes, collection)
 
 
 class Roster:

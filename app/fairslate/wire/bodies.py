@@ -117,7 +117,7 @@ def decode_policy_file(body: bytes, limits: Limits) -> RerankOptions:
     )
 
 
-def decode_policy(body: bytes, limits: Limits) -> Policy:
+def decode_policy(body: bytes, limits: Limits) -> PolicyBody:
     """Decode a policy that is about to be stored."""
     refuse_bulk(body, limits)
     fields = _POLICY.fields(body)
