@@ -3444,7 +3444,7 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: Set if some values have no account, as there are too many.
+          description: Set if a name matches no candidate, or if there are too many values to give each an account.
       additionalProperties: false
       type: object
       required:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
+from fairslate.domain.errors import listing, quoted
 from fairslate.domain.periods import instant_text
 from fairslate.domain.rules import SLACK
 from fairslate.ledger.arrays import Floats, Numbers
@@ -35,6 +36,8 @@ def standing(statement: Statement, now: float) -> Standing:
         else accounts["exposure"] - term["ratio"] * accounts["rival_exposure"]
     )
     ahead = term["lists_ahead"] if now < end else 0.0
+    if not ahead and start < now < end:  # a worker that has just started has no forecast
+        ahead = term["lists"] * (end - now) / (now - start)
     scale = 1.0 if term["is_count"] else term["exposure"] + ahead * term["list_exposure"]
     floor, cap = np.nan_to_num(term["floor"] * scale, nan=-np.inf), np.nan_to_num(term["cap"] * scale, nan=np.inf)
     is_silent = term["is_count"] and not term["lists"] and now > start + _GRACE * (end - start)
@@ -50,12 +53,16 @@ def standing(statement: Statement, now: float) -> Standing:
         statuses, projected = np.full(len(amount), SCHEDULED), np.full(len(amount), np.nan)
     elif now >= end:
         statuses = np.where((amount >= floor - SLACK * scale) & (amount <= cap + SLACK * scale), KEPT, MISSED)
+        if statement.signed.contract.floor and not term["exposure"]:  # a share of nothing keeps no promise
+            statuses[:] = MISSED
     else:
         is_short = projected < floor - _TOLERANCE * max(abs(floor), SLACK)
         statuses = np.where(is_short | (projected > cap * (1 + _TOLERANCE)), BEHIND, ON_TRACK)
         if not is_silent:
             statuses[is_short & (accounts["supply"] == 0)] = ON_TRACK  # its first candidate may yet come in time
-            statuses[is_short & (final("best_rate") < floor)] = STARVED
+            # Where such candidates would have been enough from the start, the first stage is not the cause.
+            most = np.maximum(final("best_rate"), accounts["best_rate"] * (term["lists"] + ahead))
+            statuses[is_short & (most < floor)] = STARVED
         if term["is_count"]:
             statuses[(amount >= floor) & np.isnan(term["cap"])] = KEPT
             statuses[amount > cap] = MISSED
@@ -91,7 +98,23 @@ def describe(statement: Statement, now: float, limit: int | None = None, offset:
     }
     if statement.is_overfull:
         described |= {"status": STATUSES[MISSED], "warning": "some values have no account, as there are too many"}
+    elif statement.term["lists"] and (warning := _unmatched(statement)):
+        described["warning"] = warning
+        if contract.by and contract.floor:
+            described["status"] = STATUSES[STARVED if now < end else MISSED]
     return described
+
+
+def _unmatched(statement: Statement) -> str | None:
+    """With no collection to check it against, a misspelt name would pass for a promise kept."""
+    contract, accounts = statement.signed.contract, statement.accounts
+    if contract.divided_by:
+        inside = f" inside {listing(contract.groups)}" if contract.groups else ""
+        return None if statement.groups else f"no candidate{inside} has had a value for {quoted(contract.divided_by)}"
+    absent = np.flatnonzero((accounts["supply"] == 0) & (accounts["impressions"] == 0)).tolist()
+    if absent and contract.cap and not contract.floor:  # an absent floor starves, and a cap of 0 has no supply
+        return f"no list has had a candidate of {listing([statement.groups[at] for at in absent])}"
+    return None
 
 
 def account_reports(statement: Statement, stands: Standing, chosen: list[int], is_open: bool) -> list[AccountReport]:

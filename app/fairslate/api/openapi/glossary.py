@@ -191,7 +191,7 @@ _FIELDS = {
         "type": "The kind of promise, as for a constraint, but over all the lists of a period.",
         "description": "A note for people.",
         "period": "The one that is reported on.",
-        "warning": "Set if some values have no account, as there are too many.",
+        "warning": "Set if a name matches no candidate, or if there are too many values to give each an account.",
         "contracts": "Every stored contract, by name.",
     },
     "PeriodReport ExposureRow": {"start": "Its first instant.", "end": "The first instant after it."},

@@ -60,7 +60,7 @@ function draw(found) {
     );
   contractFilter.value = chosen?.name ?? "";
 
-  const idle = shown.filter(({ accounts }) => !accounts.length).map(({ name }) => inQuotes(name));
+  const idle = shown.filter(({ accounts, warning }) => !accounts.length && !warning).map(({ name }) => inQuotes(name));
   const cautions = [
     ...shown.map(({ name, warning }) => warning && `${inQuotes(name)}: ${warning}`),
     idle.length > 0 &&
