@@ -58,11 +58,11 @@ def test_an_empty_page_names_the_example_and_then_fills_in_with_trouble_first(ta
     expect(tab.locator("#no-contracts")).to_be_visible()
 
     sign(shop, "easy", type="ME", groups=["seller=big"], alpha=0.5, description=MARKUP)
-    sign(shop, "oversold", type="ME", groups=["seller=s5"], alpha=0.0005)
+    sign(shop, "oversold", type="ME", groups=["seller=s5"], alpha=0.0505)
     serve_lists(shop, "oversold")
     rows = tab.locator(".account")
     expect(rows.locator(".badge")).to_have_text(["Starved", "On track"])
-    expect(rows.first.locator("td")).to_contain_text(["Starved", "at least 0.05%", "0%", "0%", "0%", "", "0%"])
+    expect(rows.first.locator("td")).to_contain_text(["Starved", "at least 5.05%", "0%", "0%", "0%", "", "0%"])
     # The first of two ranks has 61.3% of the exposure, which is 122.6% of the half that is due.
     expect(rows.last.locator("td")).to_have_text(
         ["On track", "at least 50%of exposure", "61.3%", re.compile("%"), "122%", "0", "100%"]
