@@ -105,7 +105,7 @@ def test_null_for_an_optional_list_or_object_leaves_it_out(server):
             )
         answer = server.client.request(**example)
         assert answer.is_success, answer.text
-        assert "invalid_request" not in answer.text
+        assert '"code":"invalid_request"' not in answer.text  # in an entry of a batch
 
 
 def test_every_example_works_in_the_order_of_the_page(server):

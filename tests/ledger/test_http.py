@@ -100,6 +100,8 @@ def test_a_period_ends_and_stays_readable_and_a_change_keeps_what_was_delivered(
     shopper, body = Shopper(shop), sign(client, "c", shop, type="count", groups=["seller=s1"], min=10**6)
     shopper.send([server.url], 20)
     assert client.put("/contracts/c", json=body, headers={"If-Match": '"9"'}).status_code == 412
+    refused = client.put("/contracts/c", json={**body, "groups": ["seller=s1", "seller=s2"]})
+    assert (refused.status_code, refused.json()["detail"][:7]) == (422, "groups:")
     changed = client.put("/contracts/c", json={**body, "min": 2, "end": from_now(0.3)})
     assert changed.headers["etag"] == f'"{body["version"] + 1}"'
     time.sleep(0.3)

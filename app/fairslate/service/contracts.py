@@ -24,6 +24,7 @@ from fairslate.wire.contracts import ContractResponse, ExposureResponse, Progres
 from fairslate.wire.decoding import Envelope, refuse_bulk, validated
 
 _END_OF_TIME = 10**12
+_WHO_COUNTS = ("groups", "by", "each", "protected", "non_protected")
 _envelope = Envelope(ContractResponse)
 
 
@@ -37,6 +38,7 @@ def put_contract(
     if others + len(contract.named_accounts) > MOST_ACCOUNTS:
         raise InvalidRequestError(f"with this contract, all of them would have over {MOST_ACCOUNTS} accounts")
     refuse_unknown_names(contract, runtime)
+    _refuse_other_groups(name, contract, ledger)
     ledger.catalog.contracts.put(name, msgspec.json.encode(fields), precondition)
     if contract.divided_by:
         Roster(ledger, runtime).open_accounts()
@@ -128,6 +130,24 @@ def exposure_report(query: reports.ExposureQuery, runtime: Runtime) -> ExposureR
                 f"which has: {listing(policy.report_by)}"
             )
     return report
+
+
+def _refuse_other_groups(name: str, contract: Contract, ledger: LiveLedger) -> None:
+    """The lists so far were counted for the groups as they were, and would misstate what others got."""
+    if (signed := ledger.contracts.get(name)) is None:
+        return
+    changed = [
+        field for field in _WHO_COUNTS if _as_set(getattr(contract, field)) != _as_set(getattr(signed.contract, field))
+    ]
+    if changed and get_contract(name, ledger, limit=0)["lists"]:
+        raise InvalidRequestError(
+            f"{changed[0]}: the contract {quoted(name)} has counted lists for other groups in this period; "
+            "store the new one under another name, or delete this one and its totals first"
+        )
+
+
+def _as_set(names: list[str] | str | None) -> set[str | None]:
+    return set(names) if isinstance(names, list) else {names}
 
 
 def _statement(name: str, ledger: LiveLedger, at: str | None) -> Statement:

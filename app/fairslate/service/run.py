@@ -165,16 +165,12 @@ class Attempt:
         task = _hard_part(self.task) if hard_ones_fail else self.task
         names = conflict(task, self.budget) if self.compiler.k else [task.requirements[0].name]
         absent = [each.name for each in task.requirements if isinstance(each, Absent) and each.name in names]
-        advice = (
-            f'; this page has no candidate for {listing(absent)}, which "if_absent": "skip" would allow'
-            if absent
-            else ""
-        )
+        advice = f'; there is no candidate for {listing(absent)} to show, which "if_absent": "skip" would allow'
         names = list(dict.fromkeys(names + self._exclusions_to_blame(names)))
         return InfeasibleError(
             f"no list of {len(task.weights)} meets {'these constraints together' if names[1:] else 'this constraint'}: "
             + listing(names)
-            + advice,
+            + (advice if absent else ""),
             conflict=names,
             closest=closest,
             **add_versions({}, self.plan),
