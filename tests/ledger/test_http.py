@@ -162,6 +162,18 @@ def test_bad_input_is_a_422_that_names_the_cause(client, shop):
         assert (answer.status_code, cause in answer.json()["detail"]) == (422, True), answer.text
 
 
+def test_a_reload_cannot_drop_a_group_on_which_a_contract_rests(client, shop):
+    def reload(**groups):
+        return client.put(f"/collections/{shop}", json={"items": [{"id": 1}], "groups": groups})
+
+    promo, offers = {"items": [1]}, {"any": ["promo"]}
+    reload(promo=promo, offers=offers, spare=promo).raise_for_status()
+    sign(client, "cap", shop, type="count", groups=["offers"], max=3)
+    dropped = reload(offers=offers)
+    assert (dropped.status_code, "'cap' rests on 'promo'" in dropped.json()["detail"]) == (422, True)
+    assert reload().status_code == reload(promo=promo, offers=offers).status_code == 200
+
+
 def test_a_policy_cannot_report_by_an_absent_attribute_or_drop_a_contracted_group(client, shop):
     def put(**fields):
         return client.put(f"/policies/{shop}", json={"collection": shop, **fields})

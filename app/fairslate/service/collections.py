@@ -8,13 +8,16 @@ from heapq import nsmallest
 from typing import TYPE_CHECKING
 
 from fairslate.domain.columns import folded
+from fairslate.domain.definitions import Definitions
 from fairslate.domain.errors import InvalidRequestError, NotFoundError
 from fairslate.domain.groups import Groups
 from fairslate.domain.items import StoredItem
 from fairslate.domain.limits import Limits
 from fairslate.domain.preconditions import ALWAYS, Precondition
+from fairslate.service.policies import definitions_of, refuse_lapses
 from fairslate.service.runtime import Runtime
 from fairslate.wire.collections import CollectionResponse, CollectionsResponse, Deletion, Upload, WriteResponse
+from fairslate.wire.requests import Policy
 
 if TYPE_CHECKING:
     from fairslate.catalog.collection import Collection
@@ -25,6 +28,11 @@ MOST_VALUES_LISTED = 100
 
 
 def put_collection(name: str, upload: Upload, runtime: Runtime, precondition: Precondition = ALWAYS) -> WriteResponse:
+    def after_write(_: str, policy: Policy) -> Definitions:
+        return {**upload.groups, **policy.groups} if policy.collection == name else definitions_of(policy, runtime)
+
+    if upload.groups:
+        refuse_lapses(runtime, after_write)
     return _report(_stored(name, runtime).put(name, upload, partial(_check, upload, runtime.limits), precondition))
 
 

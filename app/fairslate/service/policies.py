@@ -1,7 +1,7 @@
 """Storing and reading policies, and what a request may add to one."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from fairslate.domain.contracts import Contract
+from fairslate.domain.definitions import Definitions
 from fairslate.domain.errors import InvalidRequestError, NotFoundError, listing, quoted
 from fairslate.domain.groups import Groups
 from fairslate.domain.items import ID
@@ -36,7 +37,7 @@ def put_policy(name: str, body: bytes, runtime: Runtime, precondition: Precondit
     fields = {field: value for field, value in _envelope.fields(body).items() if field in PolicyBody.model_fields}
     policy = decode_policy(msgspec.json.encode(fields), runtime.limits)
     _refuse_slips(policy, runtime)
-    _refuse_lapses(name, policy, runtime)
+    refuse_lapses(runtime, lambda other, as_stored: definitions_of(policy if other == name else as_stored, runtime))
     stored = msgspec.json.encode({_STORED_AT: instant_text(time.time()), **fields})
     return _describe(runtime.catalog_for("policy", name).policies.put(name, stored, precondition))
 
@@ -129,23 +130,31 @@ def _refuse_slips(policy: PolicyBody, runtime: Runtime) -> None:
             refuse_absent_attributes(policy.report_by, collection)
 
 
-def _refuse_lapses(name: str, policy: Policy, runtime: Runtime) -> None:
-    """A contract would go on with no member, and a cap would seem to be kept."""
-    try:
-        dropped = stored_policy(name, runtime).groups.keys() - policy.groups.keys()
-    except NotFoundError:
-        return
-    if dropped and policy.collection is not None:
-        with suppress(NotFoundError):
-            dropped -= runtime.collection(policy.collection).groups.keys()
-    for stored in (runtime.catalog_for("policy", name).contracts.published() or ()) if dropped else ():
+def refuse_lapses(runtime: Runtime, after_write: Callable[[str, Policy], Definitions]) -> None:
+    """A write may not drop a group on which a running contract rests, or a cap would seem to be kept.
+
+    `after_write` gives the definitions that a stored policy of that name would have.
+    """
+    for stored in (runtime.catalog.contracts.published() or ()) if runtime.catalog else ():
         contract = validated(Contract, msgspec.json.decode(stored.body))
-        needed = dropped.intersection(contract.group_names)
-        if needed and name in (contract.policies or ()) and time.time() < contract.life.end:
-            raise InvalidRequestError(
-                f"groups: the contract {quoted(stored.name)} rests on {listing(needed)}; "
-                "keep the definition, or first end or change the contract"
-            )
+        for name in (contract.policies or ()) if time.time() < contract.life.end else ():
+            with suppress(NotFoundError):  # The policy has been deleted.
+                policy = stored_policy(name, runtime)
+                before = definitions_of(policy, runtime)
+                needed = before.keys() & set(reached_from(contract.group_names, before))
+                if dropped := needed - after_write(name, policy).keys():
+                    raise InvalidRequestError(
+                        f"groups: the contract {quoted(stored.name)} rests on {listing(dropped)}; "
+                        "keep the definition, or first end the contract"
+                    )
+
+
+def definitions_of(policy: Policy, runtime: Runtime) -> Definitions:
+    """Its own and its collection's."""
+    with suppress(NotFoundError):
+        if policy.collection is not None:
+            return {**runtime.collection(policy.collection).groups, **policy.groups}
+    return policy.groups
 
 
 @lru_cache(maxsize=1024)
