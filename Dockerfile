@@ -1,5 +1,5 @@
-FROM python:3.11-slim-bookworm AS build
-RUN pip install --no-cache-dir uv==0.14.0
+FROM python:3.14-slim-trixie AS build
+RUN pip install --no-cache-dir uv==0.14.1
 ENV UV_LINK_MODE=copy UV_PROJECT_ENVIRONMENT=/opt/fairslate UV_PYTHON_DOWNLOADS=never
 WORKDIR /src
 # The dependencies first, so that a change to the code leaves their layer in the build cache.
@@ -9,7 +9,7 @@ COPY README.md LICENSE ./
 COPY app ./app
 RUN uv sync --frozen --no-dev --extra postgres --no-editable
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-trixie
 # A container that is given another user id runs in group 0.
 RUN useradd --uid 10001 --no-create-home fairslate \
     && install -d -o fairslate -g 0 -m 770 /data \

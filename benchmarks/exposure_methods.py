@@ -53,7 +53,7 @@ class Shortlist:
     in_tail: np.ndarray
 
     @classmethod
-    def of(cls, scores: np.ndarray, head: np.ndarray, tail: np.ndarray) -> "Shortlist":
+    def of(cls, scores: np.ndarray, head: np.ndarray, tail: np.ndarray) -> Shortlist:
         heads, tails = head[best(scores[head], K)], tail[best(scores[tail], K)]
         items = np.concatenate([heads, tails])
         order = np.lexsort((items, -scores[items]))

@@ -124,7 +124,7 @@ def start_up(*command: object) -> float:
 
 def time_calls(items: np.ndarray, scores: np.ndarray) -> float:
     """Return the best in-process solve rate, in lists a second."""
-    columns = list(map(columns_of, items, scores))
+    columns = list(map(columns_of, items, scores, strict=True))
     objects = list(map(objects_of, columns[:500]))
     numbered = [{**each, "ids": ids} for each, ids in zip(columns, items, strict=True)]
     forms = {"columns": columns, "columns with integer ids in an array": numbered, "objects": objects}

@@ -91,7 +91,7 @@ def main() -> None:
     # The distance is a metric, so no prediction can be nearer to both rankers than half of this.
     apart: dict[str, list[float]] = {}
     for first, second in zip(results[::2], results[1::2], strict=True):
-        apart.setdefault(first.corpus, []).append(mean(map(js_distance, first.real, second.real)))
+        apart.setdefault(first.corpus, []).append(mean(map(js_distance, first.real, second.real, strict=True)))
     print_table(
         "Distance between the two rankers",
         ["Corpus", "Geometric mean"],

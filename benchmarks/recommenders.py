@@ -35,7 +35,7 @@ class Scores:
     matrix: np.ndarray  # test users by items; -inf where the user has seen the item
 
     @classmethod
-    def of(cls, split: Split, model: str, cache: Path | None) -> "Scores":
+    def of(cls, split: Split, model: str, cache: Path | None) -> Scores:
         if cache and cache.exists():
             with np.load(cache) as saved:
                 return cls(str(saved["description"]), saved["items"], saved["matrix"])

@@ -55,8 +55,8 @@ def measure_hard(folder: Path, lists: int = HARD_LISTS, seconds: float = HARD_SE
     for name, cases in read_workloads(folder, "hard-*").items():
         requests = [case["request"] for case in cases]
         theirs = _theirs(name, requests[:lists], HARD_PEERS, seconds)
-        fastest = list(map(min, *(peer.ms for peer in theirs)))
-        best = Timing(name, BEST_PEER, fastest, list(map(max, *(peer.proven for peer in theirs))))
+        fastest = list(map(min, *(peer.ms for peer in theirs), strict=True))
+        best = Timing(name, BEST_PEER, fastest, list(map(max, *(peer.proven for peer in theirs), strict=True)))
         yield [_ours(name, requests, 1, effort=100_000, timeout_ms=seconds * 1e3), *theirs, best]
 
 

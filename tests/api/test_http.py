@@ -162,7 +162,7 @@ def test_an_offer_to_upgrade_to_http_2_is_passed_over(server, body, flags):
 
 
 def test_requests_that_offer_an_upgrade_may_follow_each_other_in_one_packet(server):
-    head = b"POST /rerank HTTP/1.1\r\nconnection: Upgrade%b\r\nupgrade: h2c\r\ncontent-length: %d\r\n\r\n"
+    head = b"POST /rerank HTTP/1.1\r\nhost: h\r\nconnection: Upgrade%b\r\nupgrade: h2c\r\ncontent-length: %d\r\n\r\n"
     with connect(server) as connection, connection.makefile("rb") as stream:
         connection.sendall(head % (b"", len(BODY)) + BODY + head % (b", close", len(BODY)) + BODY)
         assert stream.read().count(b'"status":"optimal"') == 2

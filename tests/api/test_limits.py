@@ -184,7 +184,7 @@ def test_a_body_that_stops_is_given_up(strict):
         assert status_from(connection) == 408
     assert not list(strict.data_dir.rglob("*.upload"))
     with connect(strict) as connection:
-        connection.sendall(b"POST /rerank HTTP/1.1\r\nx-api-key: read-secret\r\ncontent-length: 1\r\n\r\n")
+        connection.sendall(b"POST /rerank HTTP/1.1\r\nhost: h\r\nx-api-key: read-secret\r\ncontent-length: 1\r\n\r\n")
         assert status_from(connection) == 408
 
 

@@ -8,7 +8,6 @@ import tomllib
 from pathlib import Path
 
 from numba.core.caching import UserProvidedCacheLocator
-from packaging.specifiers import SpecifierSet
 
 import fairslate
 from fairslate.api.routes.examples import FLOORS
@@ -52,14 +51,13 @@ def test_a_read_only_cache_of_kernels_is_used_without_compiling(server, tmp_path
     assert list(tmp_path.iterdir()) == [cache]
 
 
-def test_the_compiled_dependencies_have_wheels_for_each_python_and_platform_that_is_promised():
-    allowed = SpecifierSet(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["requires-python"])
-    pythons = [f"-cp3{minor}-" for minor in range(30) if f"3.{minor}" in allowed]
+def test_the_compiled_dependencies_have_wheels_for_each_platform_that_is_promised():
+    python = f"-cp{(ROOT / '.python-version').read_text().strip().replace('.', '')}-"
     platforms = [("manylinux", "x86_64"), ("manylinux", "aarch64"), ("macosx", "arm64"), ("win", "amd64")]
     packages = tomllib.loads((ROOT / "uv.lock").read_text())["package"]
     for name in "ortools", "numba", "llvmlite":
         wheels = [wheel["url"] for package in packages if package["name"] == name for wheel in package["wheels"]]
-        for wanted in [(python, *platform) for python in pythons for platform in platforms]:
+        for wanted in [(python, *platform) for platform in platforms]:
             assert any(all(part in wheel for part in wanted) for wheel in wheels), (name, wanted)
 
 

@@ -57,7 +57,7 @@ def test_a_client_that_stalls_at_any_point_is_cut_off_and_a_slow_but_steady_one_
             names = [f"{number:020000}" for number in range(400)]  # an answer too long for the system's buffers
             body = json.dumps({"k": 400, "candidates": {"ids": names, "scores": [0] * 400}}).encode()
             connection.sendall(
-                b"POST /rerank HTTP/1.1\r\nconnection: %b\r\ncontent-length: %d\r\n\r\n" % (last, len(body))
+                b"POST /rerank HTTP/1.1\r\nhost: h\r\nconnection: %b\r\ncontent-length: %d\r\n\r\n" % (last, len(body))
             )
             connection.sendall(body)
             assert status_from(connection) == 200

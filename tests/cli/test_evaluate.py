@@ -133,7 +133,7 @@ def test_predictors(search):
     def distances(predictor):
         made = [index.predict_exposure(query, by="region", k=5, predictor=predictor) for query in queries]
         shares = [[each["distribution"][group] for group in groups] for each in made]
-        return list(map(jensenshannon, real, shares))
+        return list(map(jensenshannon, real, shares, strict=True))
 
     assert len(table) == 7
     for row in table:

@@ -127,7 +127,8 @@ def test_typescript(server, calls, tmp_path):
     shutil.copytree(HERE / "typescript", tmp_path, dirs_exist_ok=True)
     run(tmp_path, "npm", "ci", "--no-audit", "--no-fund")
     generate(tmp_path, "typescript-fetch")
-    run(tmp_path, "npx", "openapi-typescript", spec.FILE, "--output", "schema.ts")
+    # Apart from the package, as it runs only on TypeScript 5.
+    run(tmp_path, "npx", "--yes", "openapi-typescript@7.13.0", spec.FILE, "--output", "schema.ts")
     # Written out as literals, so that the compiler checks each call against the types.
     lines = ['import createClient from "openapi-fetch";', 'import type { paths } from "./schema";']
     lines += ["const client = createClient<paths>({ baseUrl: process.argv[2] });", "(async () => {"]

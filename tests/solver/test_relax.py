@@ -183,7 +183,7 @@ def test_a_spacing_that_cannot_hold_is_broken_as_seldom_as_can_be(sites, expecte
 def test_on_a_long_list_every_spacer_parts_a_pair():
     sites = "a" * 140 + "b" * 60
     found = relaxed_sites(sites, spaced(sites, 2))
-    assert sum(map(eq, found, found[1:])) == 139 - 60
+    assert sum(map(eq, found, found[1:], strict=False)) == 139 - 60
 
 
 @pytest.mark.parametrize("weights", [np.ones(40), cases.log_weights(40)], ids=["count", "share"])

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from fairslate.api.settings import read_settings
 from fairslate.api.telemetry import logs
@@ -17,14 +17,13 @@ from fairslate.execution.work import Work, finish
 from fairslate.ledger.ledger import Copy
 from fairslate.service.runtime import Runtime
 
-Decoded = TypeVar("Decoded")
 Job = Callable[[Runtime], Reply]  # a function of a module, or a partial of one, so that it can be pickled
 
 _process_runtime: Runtime  # in a bulk process, what all its jobs share
 
 
 @dataclass(frozen=True)
-class Operation(Generic[Decoded]):
+class Operation[Decoded]:
     """A decoder and the service's function for what it decodes."""
 
     decode: Callable[[bytes, Limits], Decoded]

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
 
@@ -33,8 +33,6 @@ from fairslate.ledger.pacer import CapReachedError
 from fairslate.ledger.sync import Sync
 from fairslate.service.roster import Roster
 from fairslate.service.runtime import Runtime
-
-T = TypeVar("T")
 
 SEARCH_TURN_SECONDS = 0.04  # a search at the default effort ends well within this
 CATCH_UP_QUEUE = 8  # places in the bulk pool for following other replicas' writes
@@ -185,7 +183,7 @@ class Lanes:
             reply.phases = (reply.phases[0] + waited, reply.phases[1], reply.phases[2] - waited)
         return reply
 
-    def _in_thread(self, function: Callable[..., T], *args: Any) -> "asyncio.Future[T]":
+    def _in_thread[T](self, function: Callable[..., T], *args: Any) -> asyncio.Future[T]:
         return asyncio.wrap_future(self._threads.submit(function, *args))
 
     def _open_catalog(self) -> Catalog:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
-def start_web_worker() -> "ASGIApp":
+def start_web_worker() -> ASGIApp:
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     # Until it listens it has nothing to drain, and must not keep the port open.
     handlers = {stop: signal.signal(stop, lambda *_: os._exit(0)) for stop in (signal.SIGTERM, signal.SIGINT)}

@@ -75,7 +75,7 @@ class Catalog:
         self._watcher.stop()
         self.database.close()
 
-    def __enter__(self) -> "Catalog":
+    def __enter__(self) -> Catalog:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -46,7 +46,7 @@ class Collection:
     @classmethod
     def of(
         cls, items: Iterable[StoredItem], language: str = DEFAULT_LANGUAGE, groups: Definitions | None = None
-    ) -> "Collection":
+    ) -> Collection:
         refuse_cycles(groups or {})
         try:
             return cls("", 0, language, groups or {}, Segments(build_segment(items, language)))

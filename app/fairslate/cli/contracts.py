@@ -64,8 +64,8 @@ def contracts(
 
 
 def rerank_paced(
-    inputs: "Inputs", contracts: Path, output: Path | None, verbatim: bool, details: bool
-) -> "tuple[RunSummary, int]":
+    inputs: Inputs, contracts: Path, output: Path | None, verbatim: bool, details: bool
+) -> tuple[RunSummary, int]:
     from fairslate.ledger.replay import Replay
     from fairslate.offline.run.jobs import rerank_file
     from fairslate.offline.run.pacing import open_paced_job, pace_chunk, read_contracts
@@ -77,7 +77,7 @@ def rerank_paced(
     return written
 
 
-def say_of_accounts(replay: "Replay") -> None:
+def say_of_accounts(replay: Replay) -> None:
     from fairslate.ledger.standing import describe
     from fairslate.offline.run.pacing import judged_at
 

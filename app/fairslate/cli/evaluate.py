@@ -169,7 +169,7 @@ def _target(text: str) -> tuple[str, float]:
     raise typer.BadParameter(f"{text!r} is not a group and its share, such as tail=0.3", param_hint="--target")
 
 
-def _say_of_judgements(job: "Job", judgements: "Relevance", path: Path, any_found: bool) -> None:
+def _say_of_judgements(job: Job, judgements: Relevance, path: Path, any_found: bool) -> None:
     if unscored := judgements.keys() - set(map(str, job.lists.ids.to_pylist())):
         options.say(f"Lists that have judgements but no scores, and are left out: {len(unscored):,}.")
     if not any_found:

@@ -55,7 +55,7 @@ def load(
     )
 
 
-def _send(name: str, upload: "Upload", upsert: bool, url: str, key: str | None) -> "WriteResponse":
+def _send(name: str, upload: Upload, upsert: bool, url: str, key: str | None) -> WriteResponse:
     from fairslate.sdk.client import Client
 
     items: Any = upload.items  # they encode as the objects that the client expects

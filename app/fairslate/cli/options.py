@@ -27,7 +27,7 @@ By = Annotated[list[str] | None, typer.Option(help="An attribute to group by. Ma
 Language = Annotated[str | None, typer.Option(help="The language of the texts.  [default: english]")]
 
 
-def environment(data_dir: Path | None) -> "tuple[Store, Limits]":
+def environment(data_dir: Path | None) -> tuple[Store, Limits]:
     """The store and the limits that a server started here would have."""
     from fairslate.api.settings import read_settings
     from fairslate.offline.run.store import Store
@@ -38,7 +38,7 @@ def environment(data_dir: Path | None) -> "tuple[Store, Limits]":
 
 def job_inputs(
     file: Path, policies: list[Path], items: Path | None, layouts: Layouts, data_dir: Path | None, workers: int | None
-) -> "Inputs":
+) -> Inputs:
     from fairslate.offline.run.processes import start_early
 
     start_early(file, workers)
@@ -51,7 +51,7 @@ def say(message: str) -> None:
     typer.echo(message, err=True)
 
 
-def say_of_rows(summary: "RunSummary") -> None:
+def say_of_rows(summary: RunSummary) -> None:
     if summary.unmatched:
         say(f"No list has a candidate in: {listing(summary.unmatched)}.")
     if summary.rows["unknown"]:

@@ -57,7 +57,7 @@ def rerank(
         raise typer.Exit(1)
 
 
-def _sum_up(summary: "RunSummary") -> int:
+def _sum_up(summary: RunSummary) -> int:
     """Return the number of lists without a valid order."""
     options.say_of_rows(summary)
     counts = ", ".join(f"{count:,} {status}" for status, count in summary.statuses.most_common())

@@ -38,7 +38,7 @@ def show(rows: Sequence[Any], output: Path | None, printed: Sequence[Any] | None
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     for line in lines:
-        typer.echo("| " + " | ".join(map(str.ljust, line, widths)) + " |")
+        typer.echo("| " + " | ".join(map(str.ljust, line, widths, strict=True)) + " |")
     if len(records) < len(rows):
         typer.echo(f"{len(rows) - len(records):,} more rows are not shown; -o writes them all.", err=True)
     if output:

@@ -81,14 +81,14 @@ class Candidates:
         self._attributes = {} if attributes is None else attributes
 
     @classmethod
-    def of(cls, sent: SentCandidates, limits: Limits) -> "Candidates":
+    def of(cls, sent: SentCandidates, limits: Limits) -> Candidates:
         if isinstance(sent, CandidateColumns):
             return cls(sent.ids, sent.scores, sent.groups, sent.attributes, limits=limits)
         ids, scores, labels = [c.id for c in sent], [c.score for c in sent], [c.groups for c in sent]
         return cls(ids, scores, labels, attributes_of(sent), limits=limits)
 
     @classmethod
-    def of_audited(cls, sent: AuditedCandidates, limits: Limits) -> "Candidates":
+    def of_audited(cls, sent: AuditedCandidates, limits: Limits) -> Candidates:
         """Without scores, the order sent stands in for them."""
         given: Sequence[float | None]
         given = [item.score for item in sent] if isinstance(sent, list) else sent.scores or [None] * len(sent.ids)

@@ -66,11 +66,11 @@ class Column:
         self._numbers = numbers
 
     @classmethod
-    def blank(cls, size: int) -> "Column":
+    def blank(cls, size: int) -> Column:
         return cls(np.zeros(size, np.int32), [()])
 
     @classmethod
-    def of(cls, values: Sequence[Any]) -> "Column":
+    def of(cls, values: Sequence[Any]) -> Column:
         """Encode what each item carries: None, a value, or a tuple of values."""
         if not values:
             return cls.blank(0)
@@ -193,7 +193,7 @@ class Column:
         shifts = (widths.cumsum().take(self.codes) - offsets[1:]).repeat(lengths)
         return Memberships(values, offsets, flat.take(shifts + np.arange(len(shifts))))
 
-    def take(self, items: Positions) -> "Column":
+    def take(self, items: Positions) -> Column:
         """The column of those items, at a cost that depends on their number alone. Item -1 carries nothing."""
         if not len(self.codes):
             return Column.blank(len(items))
@@ -205,14 +205,14 @@ class Column:
         own_codes = np.arange(1, len(codes) + 1, dtype=np.int32) * (codes != 0)
         return Column(own_codes, [(), *map(self.cells.__getitem__, codes.tolist())])
 
-    def over(self, other: "Column") -> "Column":
+    def over(self, other: Column) -> Column:
         """This column, with `other` filling in for the items that were given nothing."""
         if not self.codes.any():
             return other
         filled = np.where(other.codes, other.codes + len(self.cells), 0)
         return Column(np.where(self.codes, self.codes, filled), [*self.cells, *other.cells])
 
-    def joined(self, other: "Column") -> "Column":
+    def joined(self, other: Column) -> Column:
         """Each item with its values from both columns."""
         if not (self.codes.any() and other.codes.any()):
             return self.over(other)

@@ -68,7 +68,7 @@ class Groups:
         self._members: dict[str, Mask] = {}
         self._outsiders: dict[str, Mask] = {}
 
-    def for_items(self, table: ItemTable, rows: Positions | None, places: Positions) -> "Groups":
+    def for_items(self, table: ItemTable, rows: Positions | None, places: Positions) -> Groups:
         """The same names, with the same meanings, over other items. Those that are candidates are at `places`."""
         groups = copy(self)
         groups.table, groups._rows, groups._members, groups._outsiders = table, rows, {}, {}

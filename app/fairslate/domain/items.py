@@ -47,7 +47,7 @@ class ItemTable:
         self.live = live
 
     @staticmethod
-    def of(items: Sequence[Item]) -> "ItemTable":
+    def of(items: Sequence[Item]) -> ItemTable:
         labels = Column.of([item.groups for item in items])
         return ItemTable([item.id for item in items], labels, attributes_of(items))
 
@@ -58,7 +58,7 @@ class ItemTable:
         """The row of each id, or NO_ROW."""
         return np.fromiter(map(self._rows.get, map(str, ids), repeat(NO_ROW)), np.int32, len(ids))
 
-    def take(self, rows: Positions, ids: Sequence[ItemId]) -> "ItemTable":
+    def take(self, rows: Positions, ids: Sequence[ItemId]) -> ItemTable:
         """The table of `ids`, which stand at those rows. An id at NO_ROW carries nothing."""
 
         def build(name: str) -> Column | None:
@@ -66,7 +66,7 @@ class ItemTable:
 
         return ItemTable(ids, self.labels.take(rows), LazyColumns(self.attributes.keys, build))
 
-    def over(self, other: "ItemTable") -> "ItemTable":
+    def over(self, other: ItemTable) -> ItemTable:
         """The same items, with the labels of both tables, and `other` supplying the attributes that this one lacks."""
 
         def build(name: str) -> Column | None:

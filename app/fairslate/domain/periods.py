@@ -27,7 +27,7 @@ def zone_named(name: str | None) -> tzinfo:
         return UTC
     try:
         return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise InvalidRequestError(f"{quoted(name)} is no known time zone; use a name such as 'Europe/Paris'") from None
 
 

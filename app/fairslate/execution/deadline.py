@@ -19,7 +19,7 @@ class Deadline:
     def remaining(self) -> float:
         return 0.0 if self.flag[0] else max(0.0, self.at - time.monotonic())
 
-    def within(self, seconds: float) -> "Deadline":
+    def within(self, seconds: float) -> Deadline:
         """A deadline so many seconds from now, which is cancelled along with this one."""
         return Deadline(seconds, self.flag)
 

@@ -17,12 +17,10 @@ import traceback
 from collections import deque
 from collections.abc import Callable
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any
 
 from fairslate.domain.errors import OverloadedError
 from fairslate.execution.deadline import Deadline
-
-T = TypeVar("T")
 
 # How soon a waiting caller notices that its deadline was cancelled. Each look takes the interpreter lock from the rest.
 POLL_SECONDS = 0.1
@@ -92,7 +90,7 @@ class Pool:
             self._changed.notify_all()
             self._changed.wait_for(lambda: not self._workers, 5)
 
-    def run(self, function: Callable[..., T], *args: Any, deadline: Deadline, patience: float = math.inf) -> T:
+    def run[T](self, function: Callable[..., T], *args: Any, deadline: Deadline, patience: float = math.inf) -> T:
         """Return `function(*args, deadline)` from a worker, or raise what it raised.
 
         Cancelling the deadline here cancels the worker's copy. A job that then goes on is killed. `patience` is
@@ -110,7 +108,7 @@ class Pool:
             raise value
         return value  # type: ignore[no-any-return]
 
-    def _acquire(self, deadline: Deadline) -> "_Process":
+    def _acquire(self, deadline: Deadline) -> _Process:
         ticket = object()
         with self._changed:
             if self._running + len(self._waiting) >= self._size + self._queue_size:
@@ -129,7 +127,7 @@ class Pool:
                 self._waiting.remove(ticket)
                 self._changed.notify_all()
 
-    def _release(self, worker: "_Process", reusable: bool) -> None:
+    def _release(self, worker: _Process, reusable: bool) -> None:
         with self._changed:
             self._running -= 1
             if reusable and worker in self._workers:
@@ -142,12 +140,12 @@ class Pool:
         while not self._closed:
             try:
                 self._supervise(_Process(self._warm_up))
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 if not self._closed:
                     logger.exception("A pool worker failed to start.")
                     time.sleep(RESTART_SECONDS)
 
-    def _supervise(self, worker: "_Process") -> None:
+    def _supervise(self, worker: _Process) -> None:
         """Offer a worker once it is warm, and return when it has died."""
         try:
             with self._changed:
@@ -214,7 +212,7 @@ def _attempt(function: Callable[..., Any], args: tuple[Any, ...], deadline: Dead
         return True, error
 
 
-def _listen(connection: Connection, jobs: "queue.SimpleQueue[Any]") -> None:
+def _listen(connection: Connection, jobs: queue.SimpleQueue[Any]) -> None:
     """Pass on jobs and cancellations. A message that cannot be read ends the process, which the caller notices."""
     deadline = Deadline(0)
     try:
@@ -224,7 +222,7 @@ def _listen(connection: Connection, jobs: "queue.SimpleQueue[Any]") -> None:
                 jobs.put(job)
             else:
                 deadline.cancel()
-    except (EOFError, ConnectionError):
+    except EOFError, ConnectionError:
         pass
     except Exception:
         traceback.print_exc()

@@ -17,7 +17,7 @@ _KEPT_WITH_PERIOD = ("lists", "exposure", "since", "marked_step", "is_unread", "
 
 
 class Book:
-    def __init__(self, contracts: Iterable[Signed], now: float, before: "Book | None" = None) -> None:
+    def __init__(self, contracts: Iterable[Signed], now: float, before: Book | None = None) -> None:
         live = [signed for signed in contracts if now < signed.contract.life.end]
         self.terms = {signed.name: Term(signed, signed.contract.period_at(now), at) for at, signed in enumerate(live)}
         self.size = 0
@@ -145,7 +145,7 @@ class Book:
         for watch in self._capped:
             watch.room = self.room
 
-    def _carry_over(self, term: Term, old: Term, before: "Book") -> None:
+    def _carry_over(self, term: Term, old: Term, before: Book) -> None:
         """Totals stay with the period, and what was learnt stays while the same kind of thing is promised."""
         record, old_record = self.term_records[term.number], before.term_records[old.number]
         is_same_period, division = old.period.start == term.period.start, term.division

@@ -47,7 +47,7 @@ class Division(NamedTuple):
     def group(self, value: str) -> str:
         return value if self.attribute is None else f"{self.attribute}={value}"
 
-    def key(self, value: str) -> "Key":
+    def key(self, value: str) -> Key:
         return (self.inside, self.group(value)) if self.inside else self.group(value)
 
 

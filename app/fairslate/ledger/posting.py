@@ -61,7 +61,7 @@ class Posting(NamedTuple):
             return NOBODY.subjects, self.weights
         return listed_members(*self.members_in(watch), self.listed, self.weights)
 
-    def detached(self, with_lesson: bool) -> "Posting":
+    def detached(self, with_lesson: bool) -> Posting:
         """Without the tables that it points into, so that it is small enough to pass to another process."""
         places, subjects = self.members
         if not with_lesson:

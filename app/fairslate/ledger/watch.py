@@ -18,7 +18,7 @@ _LABELS = Division(None)
 class Steering(NamedTuple):
     """`boosts` are by group name, and `boosted` may have the scores with them. `full` groups are left out."""
 
-    watch: "Watch"
+    watch: Watch
     members: Members
     newcomers: list[Newcomer]
     boosts: dict[str, float]

@@ -54,7 +54,7 @@ def outlook(
     return entries
 
 
-def _needs(rule: Constraint, supply: "Supply", weights: Floats) -> Iterator[tuple[str, int]]:
+def _needs(rule: Constraint, supply: Supply, weights: Floats) -> Iterator[tuple[str, int]]:
     """`weights` are of the ranks that the rule covers."""
     floor = rule.exposure_floor
     if floor is None:

@@ -66,7 +66,7 @@ def predict(
         yield
         scores = np.maximum(BASELINES[request.predictor](query, grouping), 0)
 
-    total = scores.sum()
+    total = float(scores.sum())
     if not total and any(frequencies):
         yield
         if any(terms_in_groups(query, grouping)):

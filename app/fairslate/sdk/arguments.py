@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from math import isfinite
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 import msgspec
 
@@ -15,16 +15,16 @@ if TYPE_CHECKING:
 
     from fairslate.wire.prediction import PredictorName
 
-Fields: TypeAlias = Mapping[str, Any]  # a JSON object, such as an item or a constraint
-CandidatesLike: TypeAlias = Iterable[Fields] | Fields  # objects, or columns
-Query: TypeAlias = str | Mapping[str, float]
-Numbers: TypeAlias = "Sequence[float] | NDArray[Any]"
-Ids: TypeAlias = "Sequence[str | int] | NDArray[Any]"
+type Fields = Mapping[str, Any]  # a JSON object, such as an item or a constraint
+type CandidatesLike = Iterable[Fields] | Fields  # objects, or columns
+type Query = str | Mapping[str, float]
+type Numbers = Sequence[float] | NDArray[Any]
+type Ids = Sequence[str | int] | NDArray[Any]
 
 
 class _RuleFields(TypedDict, total=False):
     constraints: Sequence[Fields]
-    position_bias: "Literal['log', 'reciprocal', 'uniform'] | Mapping[str, float] | Numbers"
+    position_bias: Literal["log", "reciprocal", "uniform"] | Mapping[str, float] | Numbers
     policy: str
     policy_version: int
 
@@ -59,7 +59,7 @@ class PredictFields(_RuleFields, total=False):
     by: str
     groups: Sequence[str] | Mapping[str, Fields]
     k: int
-    predictor: "PredictorName"
+    predictor: PredictorName
     final_k: int
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 from urllib.parse import quote
 
 import msgspec
@@ -29,13 +29,12 @@ if TYPE_CHECKING:
     from fairslate.wire.prediction import PredictResponse
     from fairslate.wire.responses import AuditResponse, BatchResponse, FrontierResponse, RerankResponse
 
-Answer = TypeVar("Answer")
 
 UPLOAD_PIECE_BYTES = 1 << 16
 
 
 @dataclass(frozen=True, slots=True)
-class Call(Generic[Answer]):
+class Call[Answer]:
     method: str
     path: str
     body: bytes | Iterator[bytes] | None = None  # JSON, or a stream of JSON lines
@@ -46,14 +45,14 @@ class Call(Generic[Answer]):
 
 def rerank(
     candidates: CandidatesLike, *, collection: str | None = None, **fields: Unpack[RerankFields]
-) -> "Call[RerankResponse]":
+) -> Call[RerankResponse]:
     """The best list of k candidates that meets every constraint; raises `InfeasibleError` when there is none."""
     return Call("POST", "/rerank", encode_fields(fields, candidates=candidates, collection=collection))
 
 
 def rerank_batch(
     requests: Iterable[Fields], *, collection: str | None = None, **defaults: Unpack[RerankFields]
-) -> "Call[BatchResponse]":
+) -> Call[BatchResponse]:
     """Many lists in one request. A failed entry holds its error and raises nothing."""
     shared = {**defaults, "collection": collection} if collection else defaults
     entries = [msgspec.Raw(encode(request)) for request in requests]
@@ -62,21 +61,21 @@ def rerank_batch(
 
 def audit(
     candidates: CandidatesLike, *, collection: str | None = None, **fields: Unpack[RerankFields]
-) -> "Call[AuditResponse]":
+) -> Call[AuditResponse]:
     """Report on the candidates in the order given, without solving."""
     return Call("POST", "/audit", encode_fields(fields, candidates=candidates, collection=collection))
 
 
 def frontier(
     candidates: CandidatesLike | None = None, *, collection: str | None = None, **fields: Unpack[FrontierFields]
-) -> "Call[FrontierResponse]":
+) -> Call[FrontierResponse]:
     """The utility kept and the shares reached at each alpha, for one list or for a sample of `requests`."""
     return Call("POST", "/frontier", encode_fields(fields, candidates=candidates, collection=collection))
 
 
 def predict_exposure(
     query: Query, *, collection: str | None = None, **fields: Unpack[PredictFields]
-) -> "Call[PredictResponse]":
+) -> Call[PredictResponse]:
     """How a search of the collection, or of `documents`, would share exposure among groups."""
     return Call("POST", "/predict-exposure", encode_fields(fields, query=query, collection=collection))
 
@@ -88,25 +87,25 @@ def put_collection(
     language: str | None = None,
     groups: Mapping[str, Fields] | None = None,
     if_version: int | None = None,
-) -> "Call[WriteResponse]":
+) -> Call[WriteResponse]:
     """Create or replace a collection. Items are streamed, unless `groups` makes one JSON body necessary."""
     return _upload("PUT", _path("collections", name), items, language, groups, if_version)
 
 
 def upsert_items(
     name: str, items: Iterable[Fields], *, groups: Mapping[str, Fields] | None = None, if_version: int | None = None
-) -> "Call[WriteResponse]":
+) -> Call[WriteResponse]:
     """Add items to a collection, or replace those with the same ids."""
     return _upload("POST", f"{_path('collections', name)}/items", items, None, groups, if_version)
 
 
-def delete_items(name: str, ids: Ids, *, if_version: int | None = None) -> "Call[WriteResponse]":
+def delete_items(name: str, ids: Ids, *, if_version: int | None = None) -> Call[WriteResponse]:
     return Call(
         "POST", f"{_path('collections', name)}/items/delete", encode({"ids": ids}), if_version=if_version, slow=True
     )
 
 
-def get_collection(name: str) -> "Call[CollectionResponse]":
+def get_collection(name: str) -> Call[CollectionResponse]:
     return Call("GET", _path("collections", name))
 
 
@@ -115,7 +114,7 @@ def get_item(name: str, item_id: str | int) -> Call[dict[str, Any]]:
     return Call("GET", f"{_path('collections', name)}/items/{escaped}")
 
 
-def list_collections() -> "Call[CollectionsResponse]":
+def list_collections() -> Call[CollectionsResponse]:
     return Call("GET", "/collections")
 
 
@@ -132,7 +131,7 @@ def get_policy(name: str, *, version: int | None = None) -> Call[dict[str, Any]]
     return Call("GET", _path("policies", name), params={"version": version})
 
 
-def list_policies() -> "Call[PoliciesResponse]":
+def list_policies() -> Call[PoliciesResponse]:
     return Call("GET", "/policies")
 
 
@@ -154,7 +153,7 @@ def get_contract(
 
 def get_progress(
     name: str, *, at: datetime | str | None = None, groups: Sequence[str] | None = None
-) -> "Call[ProgressResponse]":
+) -> Call[ProgressResponse]:
     """A contract's delivery against its schedule, through a period."""
     return Call("GET", f"{_path('contracts', name)}/progress", params={"at": _instant(at), "group": groups})
 
@@ -168,7 +167,7 @@ def delete_contract(name: str, *, if_version: int | None = None) -> Call[None]:
     return Call("DELETE", _path("contracts", name), if_version=if_version)
 
 
-def get_wanted(policy: str, *, limit: int | None = None) -> "Call[WantedResponse]":
+def get_wanted(policy: str, *, limit: int | None = None) -> Call[WantedResponse]:
     """The groups of which a first stage should retrieve more, the neediest first."""
     return Call("GET", f"{_path('policies', policy)}/wanted", params={"limit": limit})
 
@@ -182,7 +181,7 @@ def report_exposure(
     interval: Literal["hour", "day", "week", "month"] | None = None,
     time_zone: str | None = None,
     version: int | None = None,
-) -> "Call[ExposureResponse]":
+) -> Call[ExposureResponse]:
     """The impressions and exposure of each value of an attribute in the policy's `report_by`."""
     when = {"from": _instant(start), "to": _instant(end), "interval": interval, "time_zone": time_zone}
     return Call("GET", "/reports/exposure", params={"policy": policy, "by": by, "version": version, **when})
@@ -199,7 +198,7 @@ def _upload(
     language: str | None,
     groups: Mapping[str, Fields] | None,
     if_version: int | None,
-) -> "Call[WriteResponse]":
+) -> Call[WriteResponse]:
     if groups is not None or (isinstance(items, list) and not items):
         fields = {"items": list(map(msgspec.Raw, encode_each(items)))}
         return Call(

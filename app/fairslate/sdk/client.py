@@ -1,9 +1,10 @@
 """Clients for a fairslate server, with the arguments, answers and errors of the in-process functions."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import contextmanager
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 import httpx
 import msgspec
@@ -12,15 +13,12 @@ from fairslate.domain.errors import FairslateError, InvalidRequestError, Unreach
 from fairslate.sdk import calls
 from fairslate.sdk.calls import Call
 
-P = ParamSpec("P")
-Answer = TypeVar("Answer")
-
 DEFAULT_URL = "http://127.0.0.1:8000"
 DEFAULT_TIMEOUT = httpx.Timeout(130, connect=5)  # just past the longest `timeout_ms` that a server allows by default
 
 
-def _blocking(describe: Callable[P, Call[Answer]]) -> Callable[Concatenate["Client", P], Answer]:
-    def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> Answer:
+def _blocking[**P, Answer](describe: Callable[P, Call[Answer]]) -> Callable[Concatenate[Client, P], Answer]:
+    def method(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> Answer:
         call = describe(*args, **kwargs)
         with _reaching(self.http):
             return _answer(call, self.http.send(_request(self.http, call, call.body)))
@@ -28,10 +26,10 @@ def _blocking(describe: Callable[P, Call[Answer]]) -> Callable[Concatenate["Clie
     return _described(method, describe)
 
 
-def _awaitable(
+def _awaitable[**P, Answer](
     describe: Callable[P, Call[Answer]],
-) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, Answer]]:
-    async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> Answer:
+) -> Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, Answer]]:
+    async def method(self: AsyncClient, /, *args: P.args, **kwargs: P.kwargs) -> Answer:
         call = describe(*args, **kwargs)
         body = _streamed(call.body) if isinstance(call.body, Iterator) else call.body
         with _reaching(self.http):
@@ -40,9 +38,9 @@ def _awaitable(
     return _described(method, describe)
 
 
-def _described(method: Answer, describe: Callable[..., Any]) -> Answer:
+def _described[Answer](method: Answer, describe: Callable[..., Any]) -> Answer:
     """Let `help` show the call's own name, parameters and text."""
-    own = inspect.signature(describe)
+    own = inspect.signature(describe, annotation_format=Format.FORWARDREF)
     this = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
     signature = inspect.Signature([this, *own.parameters.values()])
     for name, value in ("__name__", describe.__name__), ("__doc__", describe.__doc__), ("__signature__", signature):
@@ -173,7 +171,7 @@ def _reaching(http: httpx.Client | httpx.AsyncClient) -> Iterator[None]:
         raise UnreachableError(f"no answer from {address}: {str(error) or type(error).__name__}") from error
 
 
-def _answer(_call: Call[Answer], response: httpx.Response) -> Answer:
+def _answer[Answer](_call: Call[Answer], response: httpx.Response) -> Answer:
     kind = response.headers.get("Content-Type", "").partition(";")[0]
     if response.status_code == httpx.codes.NO_CONTENT or (response.is_success and kind == "application/json"):
         answer: Answer = msgspec.json.decode(response.content or b"null")

@@ -177,7 +177,7 @@ def _from_arrays(columns: Fields, limits: Limits) -> Candidates | None:
     return Candidates(sent.ids, scores, sent.groups, sent.attributes, limits=limits)
 
 
-def snapshot_of(collection: Index | None) -> "Collection | None":
+def snapshot_of(collection: Index | None) -> Collection | None:
     if collection is not None and not isinstance(collection, Index):
         raise TypeError(f"collection must be a fairslate.Index, not {collection!r:.100}; a Client takes stored names")
     return None if collection is None else collection.snapshot

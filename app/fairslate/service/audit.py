@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from fairslate.catalog.collection import Collection
 
 
-def audit(request: RerankRequest, runtime: Runtime, collection: "Collection | None" = None) -> Work[AuditResponse]:
+def audit(request: RerankRequest, runtime: Runtime, collection: Collection | None = None) -> Work[AuditResponse]:
     """Judge the first k candidates, or without k all of them, in the order sent."""
     started = time.perf_counter()
     size = len(request.candidates.ids)

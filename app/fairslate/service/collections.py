@@ -64,11 +64,11 @@ def list_collections(runtime: Runtime) -> CollectionsResponse:
     return {"collections": described}
 
 
-def _stored(name: str, runtime: Runtime) -> "Collections":
+def _stored(name: str, runtime: Runtime) -> Collections:
     return runtime.catalog_for("collection", name).collections
 
 
-def _check(upload: Upload, limits: Limits, collection: "Collection") -> None:
+def _check(upload: Upload, limits: Limits, collection: Collection) -> None:
     limits.enforce("max_attributes", len(collection.table.attributes), "the collection's attribute names")
     limits.enforce("max_group_definitions", len(collection.groups), "groups")
     # An empty collection may define groups for the items to come.
@@ -76,7 +76,7 @@ def _check(upload: Upload, limits: Limits, collection: "Collection") -> None:
         _size_of(name, collection)
 
 
-def _report(written: "Written") -> WriteResponse:
+def _report(written: Written) -> WriteResponse:
     collection = written.collection
     return {
         "name": collection.name,
@@ -87,7 +87,7 @@ def _report(written: "Written") -> WriteResponse:
     }
 
 
-def _describe(collection: "Collection", most_values: int) -> CollectionResponse:
+def _describe(collection: Collection, most_values: int) -> CollectionResponse:
     labels = collection.table.labels.sizes()
     attributes, distinct_values, similar_names = {}, {}, _similar(labels, "")
     for name, column in collection.table.attributes.items():
@@ -125,7 +125,7 @@ def _similar(values: Iterable[str], prefix: str) -> list[list[str]]:
     return sorted(map(sorted, alike.values()))
 
 
-def _size_of(group: str, collection: "Collection") -> int | None:
+def _size_of(group: str, collection: Collection) -> int | None:
     """None for a group by score. A resolver for each group, as one would keep a mask for every group."""
     groups = Groups(collection.table, {}, collection.table, collection.groups)
     size = int(groups.members(group).sum())

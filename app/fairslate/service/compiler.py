@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from math import fsum
-from typing import TypeVar, assert_never
+from typing import assert_never
 
 import numpy as np
 
@@ -25,8 +25,6 @@ from fairslate.solver.search import unconstrained
 from fairslate.solver.task import Absent, Ceiling, Floor, GroupCap, Placement, Ratio, Requirement, Task
 
 _ENGINE_SLACK = 0.999 * SLACK  # the rest covers the checker's adding up in another order
-
-Array = TypeVar("Array", Mask, Floats)
 
 
 class Compiler:
@@ -178,7 +176,7 @@ class Compiler:
     def _members(self, group: str, capped: bool = False) -> Mask:
         return self._kept(self.plan.members(group, capped))
 
-    def _kept(self, values: Array) -> Array:
+    def _kept[Array: (Mask, Floats)](self, values: Array) -> Array:
         return values if self._places is None else values.take(self._places)
 
 

@@ -50,7 +50,7 @@ class _Point:
 
 
 def frontier(
-    request: FrontierRequest, runtime: Runtime, collection: "Collection | None" = None
+    request: FrontierRequest, runtime: Runtime, collection: Collection | None = None
 ) -> Work[FrontierResponse]:
     """Solve every request at every alpha. Nothing is relaxed, and each solve has its own `timeout_ms`."""
     yield

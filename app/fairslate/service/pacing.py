@@ -38,7 +38,7 @@ def steered(plan: Plan, asked: RerankOptions, pacing: Pacing | None) -> tuple[Pl
     return plan.with_rules(options.constraints, boosts), steering, boosts
 
 
-def posting_of(plan: Plan, steering: Steering | None, response: "RerankResponse") -> Posting | None:
+def posting_of(plan: Plan, steering: Steering | None, response: RerankResponse) -> Posting | None:
     """None for a list that does not count."""
     options = plan.options
     if options.dry_run or (options.policy is None and steering is None):

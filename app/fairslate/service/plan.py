@@ -28,7 +28,7 @@ class Plan:
     """All that a solve needs. It never changes. `options` hold the fields of the stored `policy`, its rules first."""
 
     def __init__(
-        self, options: RerankOptions, candidates: Candidates, collection: "Collection | None", policy: PolicyBody | None
+        self, options: RerankOptions, candidates: Candidates, collection: Collection | None, policy: PolicyBody | None
     ) -> None:
         if options.k is None:
             raise InvalidRequestError("k: this field is required, in the request or in its policy")
@@ -50,14 +50,14 @@ class Plan:
         self.groups = Groups(table, options.groups, stored, definitions, rows, scored, now, options.name_lists)
         self._take(options.constraints, options.boosts)
 
-    def with_rules(self, rules: list[Constraint], boosts: Boosts | None = None) -> "Plan":
+    def with_rules(self, rules: list[Constraint], boosts: Boosts | None = None) -> Plan:
         """The same page under other rules, and perhaps other boosts."""
         other = copy(self)
         other._take(rules, self.boosts if boosts is None else boosts)
         other._objective = self._objective if boosts is None else None
         return other
 
-    def with_boosts(self, boosts: Boosts, objective: Floats | None) -> "Plan":
+    def with_boosts(self, boosts: Boosts, objective: Floats | None) -> Plan:
         """`objective`, if it is known, has the scores with these boosts."""
         other = Plan.__new__(Plan)  # `copy` takes several times as long, and this is for every paced list
         other.__dict__ = {**vars(self), "boosts": boosts, "_objective": objective}

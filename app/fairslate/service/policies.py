@@ -91,7 +91,7 @@ def over_policy(options: RerankOptions, policy: RerankOptions, version: int | No
 
 
 def refuse_redefinitions(
-    options: RerankOptions, policy: Policy, collection: "Collection", contracted: Sequence[str] = ()
+    options: RerankOptions, policy: Policy, collection: Collection, contracted: Sequence[str] = ()
 ) -> None:
     """A request may not hide what the collection says of a group on which the policy, or a contract, rests."""
     table, stored = collection.table, collection.groups
@@ -105,7 +105,7 @@ def refuse_redefinitions(
             )
 
 
-def refuse_absent_attributes(attributes: Sequence[str], collection: "Collection") -> None:
+def refuse_absent_attributes(attributes: Sequence[str], collection: Collection) -> None:
     for attribute in attributes:
         if attribute != ID and attribute not in collection.table.attributes:
             raise InvalidRequestError(
@@ -170,6 +170,6 @@ def _redefined(field: str, value: object, policy: str | None) -> InvalidRequestE
     )
 
 
-def _describe(policy: "StoredPolicy") -> dict[str, Any]:
+def _describe(policy: StoredPolicy) -> dict[str, Any]:
     fields = {_STORED_AT: None, **msgspec.json.decode(policy.body)}
     return {"name": policy.name, "version": policy.version, "first_version": policy.first_version, **fields}

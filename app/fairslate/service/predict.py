@@ -52,7 +52,7 @@ def predict_exposure(
         unjudged = [each for each in rules.constraints if rests_on_scores(each, {**collection.groups, **rules.groups})]
         rules = rules.model_copy(update={"constraints": [each for each in rules.constraints if each not in unjudged]})
 
-    def judge(retrieval: "Retrieval", k: int, least_depth: int) -> tuple[Together, list[str]]:
+    def judge(retrieval: Retrieval, k: int, least_depth: int) -> tuple[Together, list[str]]:
         assert rules is not None
         fields = (
             sent | _ANY_VALID_FIRST_PAGE | {"k": rules.k or DEFAULT_FINAL_K, "policy_version": rules.policy_version}

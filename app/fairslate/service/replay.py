@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def paced(
-    replay: Replay, request: RerankRequest, runtime: Runtime, collection: "Collection | None"
+    replay: Replay, request: RerankRequest, runtime: Runtime, collection: Collection | None
 ) -> Work[RerankResponse]:
     runtime.pacing = replay
     with suppress(CapReachedError):  # by a value that was new, and now has its account

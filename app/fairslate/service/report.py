@@ -32,8 +32,8 @@ def report(tally: Tally, before: Tally, constraints: list[ConstraintReport]) -> 
             for name, (candidates, ranks, ranks_before) in groups.items()
         },
         "constraints": constraints,
-        "utility": fsum(map(mul, tally.weights, scores.tolist())),
-        "unconstrained_utility": fsum(map(mul, before.weights, plan.scores[before.places].tolist())),
+        "utility": fsum(map(mul, tally.weights, scores.tolist(), strict=True)),
+        "unconstrained_utility": fsum(map(mul, before.weights, plan.scores[before.places].tolist(), strict=True)),
         "took_ms": 0.0,
     }
     add_versions(answer, plan)

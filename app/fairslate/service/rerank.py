@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from fairslate.catalog.collection import Collection
 
 
-def rerank(request: RerankRequest, runtime: Runtime, collection: "Collection | None" = None) -> Work[RerankResponse]:
+def rerank(request: RerankRequest, runtime: Runtime, collection: Collection | None = None) -> Work[RerankResponse]:
     """Return the best valid list found. A `collection` stands in for a stored one."""
     started = time.perf_counter()
     plan = yield from resolve(request, runtime, collection)

@@ -21,7 +21,7 @@ QUICK_ROWS = 2_000  # a pass over so many items of a collection takes about a mi
 MOST_USES = 10_000  # remembered for a collection; callers choose them
 
 
-def resolve(request: RerankRequest, runtime: Runtime, collection: "Collection | None" = None) -> Work[Plan]:
+def resolve(request: RerankRequest, runtime: Runtime, collection: Collection | None = None) -> Work[Plan]:
     """Nothing stored is read after this. A `collection` stands in for the one that the request names."""
     options, policy = with_policy(request.options, runtime)
     if collection is None and options.collection is not None:

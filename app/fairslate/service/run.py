@@ -182,7 +182,7 @@ class Attempt:
     def _with_first_bound(self, outcome: Outcome, tally: Tally, task: Task) -> Outcome:
         """A relaxed list that meets everything is judged by the bound of the problem as it was sent."""
         lost = self.plan.objective[self.compiler.unconstrained(task)] - self.plan.objective[tally.places]
-        loss, first = fsum(map(mul, tally.weights, lost.tolist())), self.answer.outcome
+        loss, first = fsum(map(mul, tally.weights, lost.tolist(), strict=True)), self.answer.outcome
         least_loss = first.least_loss if first.status is Status.UNDECIDED else 0.0
         return Outcome(Status.FEASIBLE, outcome.ranking, loss, min(least_loss, loss), "effort")
 

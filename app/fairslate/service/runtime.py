@@ -25,15 +25,15 @@ class Runtime:
     """Make one for each request."""
 
     limits: Limits = field(default_factory=Limits)
-    catalog: "Catalog | None" = None
+    catalog: Catalog | None = None
     pool: Pool | None = None  # None runs CP-SAT and long searches in this process
-    pacing: "Pacing | None" = None  # None neither steers nor counts
+    pacing: Pacing | None = None  # None neither steers nor counts
     arrived: float = field(default_factory=time.monotonic)  # `timeout_ms` counts from here
     lifetime: Deadline = field(default_factory=Deadline)  # any thread may cancel it, which stops the work
     expires: float = field(default=math.inf, init=False)  # when the latest deadline runs out
-    served: "list[Served]" = field(default_factory=list, init=False)  # for whoever sends the answer to commit
-    samples: "list[Sample]" = field(default_factory=list, init=False)  # likewise
-    postings: "list[Posting]" = field(default_factory=list, init=False)  # likewise, before it is sent
+    served: list[Served] = field(default_factory=list, init=False)  # for whoever sends the answer to commit
+    samples: list[Sample] = field(default_factory=list, init=False)  # likewise
+    postings: list[Posting] = field(default_factory=list, init=False)  # likewise, before it is sent
 
     def deadline(self, timeout_ms: float) -> Deadline:
         """The first counts from the arrival; later ones, as in a batch, from now."""
@@ -48,10 +48,10 @@ class Runtime:
         spent_ms = (time.monotonic() - self.arrived) * 1e3 if self.lifetime.remaining() else math.inf
         self.limits.enforce("max_timeout_ms", spent_ms, "milliseconds spent")
 
-    def collection(self, name: str) -> "Collection":
+    def collection(self, name: str) -> Collection:
         return self.catalog_for("collection", name).collection(name)
 
-    def catalog_for(self, kind: str, name: str) -> "Catalog":
+    def catalog_for(self, kind: str, name: str) -> Catalog:
         if self.catalog is None:
             raise NotFoundError(f"there is no {kind} {quoted(name)}: nothing is stored without a server's data folder")
         return self.catalog

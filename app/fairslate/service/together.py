@@ -29,7 +29,7 @@ DEPTH_STEP = 1.05  # from one depth that is tried to the next
 
 
 def together(
-    retrieval: "Retrieval", options: RerankOptions, runtime: Runtime, k: int, least_depth: int
+    retrieval: Retrieval, options: RerankOptions, runtime: Runtime, k: int, least_depth: int
 ) -> tuple[Together, list[str]]:
     """Also return the names that match nothing. `options` are those of the final list, as sent.
 
@@ -70,7 +70,7 @@ def _has_list(attempt: Attempt | None) -> bool:
 class _Trials:
     """They share one budget, and so one `timeout_ms`."""
 
-    def __init__(self, retrieval: "Retrieval", options: RerankOptions, runtime: Runtime) -> None:
+    def __init__(self, retrieval: Retrieval, options: RerankOptions, runtime: Runtime) -> None:
         self.retrieval, self.options, self.runtime = retrieval, options, runtime
         self.budget: Budget | None = None
         self.known: dict[int, Attempt | None] = {}

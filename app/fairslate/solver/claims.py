@@ -26,7 +26,7 @@ class Claims:
     needs: Floats
     sizes: Indices
 
-    def only(self, groups: Mask | slice, ranks: Mask | slice = slice(None)) -> "Claims":
+    def only(self, groups: Mask | slice, ranks: Mask | slice = slice(None)) -> Claims:
         return Claims(self.weights[ranks], self.groups[groups], self.needs[groups], self.sizes[groups])
 
     def refuted(self, budget: Budget, effort: float) -> bool:
@@ -39,7 +39,7 @@ class Claims:
         def claim(need: float, size: int) -> tuple[float, float, int]:
             return -need * (1 + 1 / max(size, 1)), need, size
 
-        waiting = list(map(claim, self.needs.tolist(), self.sizes.tolist()))
+        waiting = list(map(claim, self.needs.tolist(), self.sizes.tolist(), strict=True))
         heapq.heapify(waiting)
         for weight in self.weights.tolist():
             if not waiting or not waiting[0][2]:

@@ -100,7 +100,7 @@ def levels_of(task: Task, ranking: Indices) -> Indices:
             levels += [0] * parts(each)
         elif isinstance(each, GroupCap):
             loads = cap_loads(each.cap, ranking)
-            levels += map(_level, (loads - each.cap.limits).tolist(), loads.tolist())
+            levels += map(_level, (loads - each.cap.limits).tolist(), loads.tolist(), strict=True)
         elif isinstance(each, Absent | Placement):
             levels.append(0 if isinstance(each, Placement) and ranking[each.rank] == each.item else MISSED)
         else:

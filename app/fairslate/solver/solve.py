@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from fairslate.domain.errors import OverloadedError
 from fairslate.execution.deadline import Deadline
@@ -16,8 +16,6 @@ from fairslate.solver.probe import second_opinion, settle_crowded
 from fairslate.solver.problem import Indices, Outcome, Problem, Status
 from fairslate.solver.task import Task
 from fairslate.solver.ties import has_loose_ties, order_ties
-
-Found = TypeVar("Found")
 
 # In units of effort.
 GLANCE = 0.04  # what the event loop can spare
@@ -178,7 +176,7 @@ def _sooner(deadline: Deadline, reserve: float) -> Deadline:
     return deadline.within(deadline.remaining() - min(MOST_RESERVE_SECONDS, reserve * deadline.remaining()))
 
 
-def _in_process(budget: Budget, deadline: Deadline, engine: Callable[..., Found], *job: Any) -> Found | Outcome:
+def _in_process[Found](budget: Budget, deadline: Deadline, engine: Callable[..., Found], *job: Any) -> Found | Outcome:
     """Run an engine in the pool, and once more if its process dies."""
     if budget.pool is None:
         return engine(*job, deadline)
@@ -191,7 +189,7 @@ def _in_process(budget: Budget, deadline: Deadline, engine: Callable[..., Found]
         return Outcome(Status.UNDECIDED, stopped_by="clock")
 
 
-def _unless_overloaded(budget: Budget, engine: Callable[..., Found], *job: Any) -> Found | Outcome:
+def _unless_overloaded[Found](budget: Budget, engine: Callable[..., Found], *job: Any) -> Found | Outcome:
     """For improving on a list in hand, which is better than a refusal."""
     try:
         return _in_process(budget, budget.deadline, engine, *job)

@@ -88,7 +88,7 @@ class Task:
     weights: Floats
     requirements: Sequence[Requirement]
 
-    def only(self, requirements: Sequence[Requirement]) -> "Task":
+    def only(self, requirements: Sequence[Requirement]) -> Task:
         return Task(self.scores, self.weights, requirements)
 
     def pins_alone(self) -> Problem:

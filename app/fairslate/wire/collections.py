@@ -6,11 +6,10 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import IO, Annotated, Any
+from typing import IO, Annotated, Any, TypedDict
 
 import msgspec
 from pydantic import Field
-from typing_extensions import TypedDict
 
 from fairslate.domain.definitions import GroupDefinition
 from fairslate.domain.errors import BodyTooLargeError, InvalidRequestError, LimitExceededError, quoted

@@ -1,10 +1,9 @@
 """What is said about contracts and the ledger."""
 
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 import msgspec
 from pydantic import Field
-from typing_extensions import TypedDict
 
 from fairslate.domain.contracts import Contract
 from fairslate.wire.decoding import decode_json, validated

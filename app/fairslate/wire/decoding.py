@@ -9,7 +9,7 @@ import difflib
 import re
 from collections.abc import Iterable, Mapping
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from pydantic import BaseModel, ValidationError
@@ -17,9 +17,6 @@ from pydantic_core import ErrorDetails
 
 from fairslate.domain.errors import InvalidRequestError, LimitExceededError, quoted
 from fairslate.domain.limits import Limits
-
-T = TypeVar("T")
-Model = TypeVar("Model", bound=BaseModel)
 
 _CONTEXT_BYTES = 40
 _MOST_FAULTS = 20_000
@@ -39,7 +36,7 @@ class Envelope:
         return {name: value for name, value in decoded.items() if value is not msgspec.UNSET}
 
 
-def decode_json(body: bytes, decoder: msgspec.json.Decoder[T]) -> T:
+def decode_json[T](body: bytes, decoder: msgspec.json.Decoder[T]) -> T:
     body = body.removeprefix(codecs.BOM_UTF8)
     try:
         try:
@@ -55,7 +52,7 @@ def decode_json(body: bytes, decoder: msgspec.json.Decoder[T]) -> T:
         raise InvalidRequestError("JSON is nested too deeply") from None
 
 
-def validated(model: type[Model], fields: Any, where: str = "") -> Model:
+def validated[Model: BaseModel](model: type[Model], fields: Any, where: str = "") -> Model:
     """Validate plain values, which stand at the path `where` in the body."""
     if isinstance(fields, dict) and None in fields.values():
         fields = {name: value for name, value in fields.items() if value is not None or not _holds_many(model, name)}
@@ -101,7 +98,7 @@ def refuse_long_list(body: bytes, shape: type, field: str, limit: str, limits: L
         msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8), type=shape, dec_hook=tick)
     except OverflowError:
         raise LimitExceededError(f"{field}: there are more than the limit of {allowed} ({limit})") from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return  # the real decoding meets the same fault, and explains it
 
 

@@ -1,7 +1,8 @@
 """What is said about stored policies."""
 
+from typing import TypedDict
+
 from pydantic import Field
-from typing_extensions import TypedDict
 
 from fairslate.wire.requests import PolicyBody
 

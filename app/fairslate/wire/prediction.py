@@ -1,10 +1,9 @@
 """What can be asked of /predict-exposure, and its answer."""
 
-from typing import Annotated, Any, Literal, NotRequired, Self
+from typing import Annotated, Any, Literal, NotRequired, Self, TypedDict
 
 import msgspec
 from pydantic import Discriminator, Field, Tag, model_validator
-from typing_extensions import TypedDict
 
 from fairslate.domain.definitions import GroupDefinition
 from fairslate.domain.items import StoredItem

@@ -1,8 +1,6 @@
 """The answers of /rerank and its neighbours: plain dicts, typed for the spec and for callers."""
 
-from typing import Literal, NotRequired
-
-from typing_extensions import TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from fairslate.domain.items import ItemId
 

@@ -38,7 +38,7 @@ class ContractGauges:
         for statement in statements:
             name, contract, stands = statement.signed.name, statement.signed.contract, standing(statement, time.time())
             for status, count in zip(STATUSES, np.bincount(stands.statuses, minlength=len(STATUSES)), strict=True):
-                accounts.add_metric([name, status], count)
+                accounts.add_metric([name, status], int(count))
             boost.add_metric([name], np.abs(statement.accounts["boost"]).max(initial=0))
             known = stands.projected[np.isfinite(stands.projected)]
             ratios = [known.min() / contract.floor] if len(known) and contract.floor else []

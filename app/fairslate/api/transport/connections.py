@@ -34,12 +34,12 @@ class Connections:
         self._most = _allow_most_files() - SPARE_FILES
         self._seen: dict[Protocol, _Sighting] = {}
 
-    def add(self, connection: "Protocol") -> None:
+    def add(self, connection: Protocol) -> None:
         if len(self._seen) >= self._most:
             self._make_room()
         self._seen[connection] = _Sighting()
 
-    def discard(self, connection: "Protocol") -> None:
+    def discard(self, connection: Protocol) -> None:
         self._seen.pop(connection, None)
 
     async def keep_watch(self) -> None:
@@ -48,7 +48,7 @@ class Connections:
             for connection, seen in list(self._seen.items()):
                 self._look_at(connection, seen)
 
-    def _look_at(self, connection: "Protocol", seen: _Sighting) -> None:
+    def _look_at(self, connection: Protocol, seen: _Sighting) -> None:
         settings = self._settings
         phase, request, count = connection.progress()
         if (phase, request) == (seen.phase, seen.request):

@@ -10,7 +10,7 @@ from fairslate.domain.errors import OverloadedError
 class Intake:
     """What has come of one body. Within `with`, it shares as much memory as a full bulk lane with all others."""
 
-    _arriving: ClassVar[set["Intake"]] = set()
+    _arriving: ClassVar[set[Intake]] = set()
     _total = 0
 
     def __init__(self, settings: Settings) -> None:

@@ -1,12 +1,11 @@
 """Errors as RFC 9457 problems: the one place that gives each error its status."""
 
 from http import HTTPStatus
-from typing import Any
+from typing import Any, TypedDict
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from typing_extensions import TypedDict
 
 from fairslate.api.telemetry import logs
 from fairslate.api.transport.reply import Reply

@@ -48,7 +48,7 @@ class Protocol(HttpToolsProtocol):
         self._watch.discard(self)
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._unset_keepalive_if_required()
         began_in_head, heads = self._head_bytes is not None, self._heads
         if not began_in_head:

@@ -38,7 +38,7 @@ class ArrayFile(msgspec.Struct, frozen=True):
     arrays: tuple[ArrayPlace, ...]
 
     @classmethod
-    def write(cls, folder: Path, arrays: Arrays) -> "ArrayFile":
+    def write(cls, folder: Path, arrays: Arrays) -> ArrayFile:
         """Not synced to disk: after a power cut the checksum finds the damage, and the store has the record."""
         name = f"{secrets.token_hex(8)}.arrays"
         placements = []

@@ -23,7 +23,7 @@ class Changes(NamedTuple):
     removed: Postings
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Changes":
+    def from_arrays(cls, arrays: Arrays) -> Changes:
         return cls(Segment(under("delta", arrays)), arrays["dead"], Postings(**under("removed", arrays)))
 
     @property
@@ -40,7 +40,7 @@ class Segments(NamedTuple):
         pending = len(self.changes.dead) + len(self.changes.delta) if self.changes else 0
         return changed + (len(self.base) if pending + 2 * changed > COMPACTION_SHARE * len(self.base) else 0)
 
-    def updated(self, added: Segment, deleted: Sequence[Key] = ()) -> "Segments":
+    def updated(self, added: Segment, deleted: Sequence[Key] = ()) -> Segments:
         """The index without the `deleted` ids, and with the items of `added` in place of any with their ids."""
         gone = [*deleted, *added.ids[:]]
         live = _rows_without(self.base, gone)

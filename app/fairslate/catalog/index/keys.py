@@ -32,7 +32,7 @@ class Keys(Sequence[Key]):
     slots: Ints
 
     @classmethod
-    def from_lines(cls, encoded: bytes) -> "Keys":
+    def from_lines(cls, encoded: bytes) -> Keys:
         from fairslate.catalog.index import kernels
 
         lines = np.frombuffer(encoded, np.uint8)

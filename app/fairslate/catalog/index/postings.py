@@ -23,7 +23,7 @@ class Postings(NamedTuple):
     counts: Ints
 
     @classmethod
-    def sized(cls, sizes: Longs) -> "Postings":
+    def sized(cls, sizes: Longs) -> Postings:
         offsets = offsets_of(sizes)
         return cls(offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int32))
 

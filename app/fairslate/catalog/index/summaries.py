@@ -31,7 +31,7 @@ class Membership(NamedTuple):
     cell_groups: Ints
 
     @classmethod
-    def of(cls, column: Column) -> tuple[list[str], "Membership"]:
+    def of(cls, column: Column) -> tuple[list[str], Membership]:
         """The column's values, sorted, as groups 0, 1, ... Rows without a value form one more group, the last."""
         values = sorted(column.holders)
         number = {value: place for place, value in enumerate(values)}
@@ -78,7 +78,7 @@ class Summaries(NamedTuple):
         return self._asdict()
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Summaries":
+    def from_arrays(cls, arrays: Arrays) -> Summaries:
         return cls(*(arrays[name] for name in cls._fields))
 
     def histograms(self, attribute_place: int, groups: Ints) -> Histograms:

@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import filelock
 import msgspec
@@ -27,7 +27,6 @@ MANIFEST = "manifest"
 IN_USE_SECONDS = 2.0 if os.name == "nt" else 0.0
 
 _GENERATION_BYTES = 8
-T = TypeVar("T")
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -55,13 +54,13 @@ class Generation:
         self.shared[:] = secrets.token_bytes(_GENERATION_BYTES)
 
 
-class _Opened(NamedTuple, Generic[T]):
+class _Opened[T](NamedTuple):
     generation: bytes
     sealed_manifest: bytes
     value: T
 
 
-class PublishedFiles(Generic[T]):
+class PublishedFiles[T]:
     """`load` turns a folder's manifest into the object that readers get."""
 
     def __init__(
@@ -173,7 +172,7 @@ def read_sealed(path: Path) -> bytes:
     return _unseal(_once_free(path.read_bytes))
 
 
-def _once_free(operation: Callable[..., T], *paths: Path) -> T:
+def _once_free[T](operation: Callable[..., T], *paths: Path) -> T:
     give_up = time.monotonic() + IN_USE_SECONDS
     while time.monotonic() < give_up:
         with suppress(PermissionError):

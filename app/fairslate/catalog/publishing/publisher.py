@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar
 
 import filelock
 
@@ -15,10 +15,8 @@ from fairslate.catalog.store.records import Kind, Record
 from fairslate.domain.names import check_name
 from fairslate.domain.preconditions import ALWAYS, Precondition
 
-T = TypeVar("T")
 
-
-class Publisher(ABC, Generic[T]):
+class Publisher[T](ABC):
     kind: ClassVar[Kind]
 
     def __init__(self, database: Database, index_dir: Path, lock_dir: Path, generation: Generation) -> None:

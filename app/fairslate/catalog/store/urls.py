@@ -23,7 +23,7 @@ _SEVERAL_HOSTS = re.compile(r"(?P<start>[^/]*//(?:[^:/]*(?::[^@]*)?@)?+)(?P<host
 def postgres_url(text: str) -> sa.URL:
     try:
         url = _parsed(text)
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         url = None
     if url is None or url.get_backend_name() not in ("postgresql", "postgres") or "@" in (url.host or ""):
         raise InvalidRequestError(  # which does not quote it, as it holds a password

@@ -85,7 +85,7 @@ def learn(
     Returns the part of its exposure that served more than one claim, once for each further one.
     """
     size, k = len(boosted), len(listed)
-    span = scores.max() - scores.min()
+    span = float(scores.max() - scores.min())
     if span == 0:
         span = abs(scores[0]) if scores[0] != 0 else 1.0
     order = np.argsort(-boosted)

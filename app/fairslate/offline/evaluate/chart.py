@@ -42,7 +42,7 @@ def tradeoff_chart(
         figure.savefig(path, dpi=150)
 
 
-def sweep_chart(rows: Sequence["TradeoffRow"], file: IO[bytes], image_format: str) -> None:
+def sweep_chart(rows: Sequence[TradeoffRow], file: IO[bytes], image_format: str) -> None:
     """Draw the trade-off of each group, and beside it each measure against alpha. Dashes mark the level without one."""
     by_group: dict[str, list[TradeoffRow]] = {}
     for row in rows:
@@ -66,7 +66,7 @@ def sweep_chart(rows: Sequence["TradeoffRow"], file: IO[bytes], image_format: st
         figure.savefig(file, format=image_format, dpi=150)
 
 
-def comparison_chart(comparison: "Comparison", file: IO[bytes], image_format: str) -> None:
+def comparison_chart(comparison: Comparison, file: IO[bytes], image_format: str) -> None:
     """Draw each policy's utility kept, from its worst list to its best, and beside it the groups' gains and losses."""
     names = [row.policy for row in comparison.policies]
     with rc_context(STYLE):
@@ -87,7 +87,7 @@ def comparison_chart(comparison: "Comparison", file: IO[bytes], image_format: st
         figure.savefig(file, format=image_format, dpi=150)
 
 
-def _movement(line: Sequence["TradeoffRow"]) -> float:
+def _movement(line: Sequence[TradeoffRow]) -> float:
     """Where there are too many groups to draw, those whose exposure changes most are chosen."""
     exposures = [row.exposure or 0 for row in line]
     return round(max(exposures) - min(exposures), 9)

@@ -126,7 +126,7 @@ class Trace:
 
 
 def _members(
-    replay: Replay, request: RerankRequest, runtime: Runtime, collection: "Collection | None"
+    replay: Replay, request: RerankRequest, runtime: Runtime, collection: Collection | None
 ) -> Work[tuple[Plan, Numbers, list[Key]]]:
     plan = yield from resolve(request, runtime, collection)
     if (watch := replay.watch(None)) is None:

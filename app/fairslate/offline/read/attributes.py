@@ -25,7 +25,7 @@ class Wanted(NamedTuple):
     @classmethod
     def by(
         cls, policies: Iterable[RerankOptions], stored: Definitions, groups: Sequence[str] = (), by: Sequence[str] = ()
-    ) -> "Wanted":
+    ) -> Wanted:
         """All that the policies need, and those further groups and attributes."""
         needs = [cls(by)]
         for options in policies:
@@ -36,7 +36,7 @@ class Wanted(NamedTuple):
         return cls(*(list(chain(*field)) for field in zip(*needs, strict=True)))
 
     @classmethod
-    def of(cls, groups: Iterable[str], definitions: Definitions, by: Sequence[str] = ()) -> "Wanted":
+    def of(cls, groups: Iterable[str], definitions: Definitions, by: Sequence[str] = ()) -> Wanted:
         """What it takes to find these groups' members."""
         attributes, measured, named, recent = list(by), [], [], []
         for name in reached_from(groups, definitions):
@@ -60,7 +60,7 @@ class Wanted(NamedTuple):
         return {name: column for name in sorted(names) if (column := find_column(columns, name))}
 
     def refuse_absent(
-        self, found: Iterable[str], columns: Sequence[str], has_label: Callable[[str], bool], stored: "list[Collection]"
+        self, found: Iterable[str], columns: Sequence[str], has_label: Callable[[str], bool], stored: list[Collection]
     ) -> None:
         """A rule over a column that no file has would hold for every list. `has_label` takes the start of one."""
         found = set(found).union(*(collection.table.attributes for collection in stored))

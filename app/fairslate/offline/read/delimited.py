@@ -37,7 +37,7 @@ class Dialect:
     scores: str | None = None  # a column that Arrow may read as numbers, as it can only have decimal points
 
     @classmethod
-    def find(cls, lines: Sequence[str], layout: Layout, required: Sequence[str]) -> tuple["Dialect", int]:
+    def find(cls, lines: Sequence[str], layout: Layout, required: Sequence[str]) -> tuple[Dialect, int]:
         """By the first line that names the required columns, or else comes nearest. Also the line where data starts."""
         found = []
         for start in range(len(lines)):
@@ -50,7 +50,7 @@ class Dialect:
                 if layout.header:
                     alike = sum(line.count(delimiter) == lines[start].count(delimiter) for line in lines)
                     named = alike if len(names) >= len(layout.header) and not "".join(lines[:start]).strip() else -1
-                    end = end if 2 * sum(map(eq, names, layout.header)) > len(layout.header) else start
+                    end = end if 2 * sum(map(eq, names, layout.header, strict=False)) > len(layout.header) else start
                     names = [*layout.header, *[""] * (len(names) - len(layout.header))][: len(names) or None]
                 found.append(((named, -start, sum(map(bool, names))), replace(dialect, names=names), end))
         _, dialect, end = max(found, key=lambda each: each[0])
@@ -69,7 +69,7 @@ class Dialect:
             yield _without_blank_rows([_trimmed(column) for column in columns], self.names)
             block, line = stream.read(BLOCK_CHARACTERS) + stream.readline(), line + lines
 
-    def _fitted(self, block: str) -> "Dialect":
+    def _fitted(self, block: str) -> Dialect:
         """Most TSV writers quote nothing, and Spark and MySQL escape with a backslash. Only a misfit shows it."""
         others = [replace(self, escape="\\")] if self.layout.escape is None and '\\"' in block else []
         if self.delimiter == "\t" and self.layout.quote is None and '"' in block and self._are_rows(block.split("\n")):

@@ -28,7 +28,7 @@ class Chunk(NamedTuple):
     rows: pa.Table
 
     @classmethod
-    def of(cls, list_ids: pa.Array, rows: pa.Table) -> "Chunk":
+    def of(cls, list_ids: pa.Array, rows: pa.Table) -> Chunk:
         """Group rows that fit in memory."""
         encoded = list_ids.dictionary_encode()
         codes = encoded.indices.to_numpy()

@@ -33,7 +33,7 @@ class ItemFile:
     @contextmanager
     def open(
         cls, path: Path, layout: Layout, wanted: Wanted, with_text: bool = False, whole: bool = False
-    ) -> Iterator["ItemFile"]:
+    ) -> Iterator[ItemFile]:
         """Of a `whole` file every other column is an attribute, wanted or not."""
         with open_table(path, layout, ["id"], ["groups", "text"] if with_text else ["groups"]) as table:
             if whole:

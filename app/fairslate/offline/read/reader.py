@@ -52,7 +52,7 @@ class Reader:
             self._formats[column] = CellFormat(values, column, layout, delimiter, measured, named)
 
     @classmethod
-    def of(cls, table: Table, wanted: Wanted) -> "Reader":
+    def of(cls, table: Table, wanted: Wanted) -> Reader:
         with naming(table.path):
             sample = next(table.batches([*table.parts.values(), *wanted.among(table.others).values()], SAMPLE_ROWS))
             return cls(sample, table.parts, table.others, wanted, table.layout, table.delimiter)

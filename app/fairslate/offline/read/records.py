@@ -25,7 +25,7 @@ def json_tables(held: list[str], stream: TextIO, layout: Layout, of_lists: bool)
     for first, lines in [(1, ["".join(held) + stream.read()])] if is_array else _blocks(held, stream):
         try:
             records = _decoder.decode_lines("".join(lines))
-        except (msgspec.DecodeError, RecursionError):  # perhaps an array, or -Infinity or NaN as Python writes them
+        except msgspec.DecodeError, RecursionError:  # perhaps an array, or -Infinity or NaN as Python writes them
             records = [
                 each for number, line in enumerate(lines, first) if line.strip() for each in _objects(number, line)
             ]

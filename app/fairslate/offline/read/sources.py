@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import NamedTuple, TextIO, TypeVar
+from typing import NamedTuple, TextIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -22,8 +22,6 @@ PARQUET = (".parquet", ".pq")
 JSON = (".jsonl", ".ndjson", ".json")
 WORKBOOKS = (".xlsx", ".xls", ".ods")
 
-Result = TypeVar("Result")
-
 
 class ArrowFile(NamedTuple):
     path: Path
@@ -31,7 +29,7 @@ class ArrowFile(NamedTuple):
     size: int
 
     @classmethod
-    def of(cls, scratch: Path, rows: pa.Table) -> "ArrowFile":
+    def of(cls, scratch: Path, rows: pa.Table) -> ArrowFile:
         with NamedTemporaryFile(dir=scratch, delete=False) as file, pa.ipc.new_stream(file, rows.schema) as writer:
             writer.write(rows)
         return cls(Path(file.name), rows.schema, len(rows))
@@ -62,7 +60,7 @@ class ParquetFile:
                 yield flattened(pa.table(batch), self._holder, self._layout)
 
 
-def alongside(work: Callable[[pa.Table], Result], tables: Iterable[pa.Table]) -> Iterator[Result]:
+def alongside[Result](work: Callable[[pa.Table], Result], tables: Iterable[pa.Table]) -> Iterator[Result]:
     """A second thread works on each table while this one makes the next."""
     with ThreadPoolExecutor(1) as thread:
         last = None

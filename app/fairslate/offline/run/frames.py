@@ -25,7 +25,7 @@ def rerank_frame(
     options: RerankOptions,
     columns: Mapping[str, str],
     details: bool,
-    collection: "Collection | None",
+    collection: Collection | None,
     limits: Limits,
 ) -> Any:
     if unknown := columns.keys() - {*LIST_PARTS, "groups", "time"}:

@@ -28,7 +28,7 @@ from fairslate.offline.run.processes import cores
 from fairslate.offline.run.ranks import RunSummary, rerank_chunk
 from fairslate.offline.run.recorded import RecordedLists, is_recording
 from fairslate.offline.run.store import Catalogues, Store
-from fairslate.offline.run.workers import Result, Work, map_chunks
+from fairslate.offline.run.workers import ChunkWork, map_chunks
 from fairslate.wire.bodies import decode_policy_file
 from fairslate.wire.requests import RerankOptions
 
@@ -53,7 +53,7 @@ class Job:
     lists: Lists | RecordedLists
     reranker: Reranker
 
-    def map(self, work: Work[Result], workers: int | None) -> Generator[Result, None, None]:
+    def map[Result](self, work: ChunkWork[Result], workers: int | None) -> Generator[Result]:
         """Do the work on each chunk of lists, by default on every core. One worker is this process."""
         spans = self.lists.spans(workers or cores())
         results = map_chunks(self.reranker, work, self.lists.chunks(spans), min(workers or cores(), len(spans)))
@@ -115,7 +115,7 @@ def rerank_file(
     """Write the lists. Return their summary, and how many cells were marked as text."""
     total = RunSummary()
 
-    def tables() -> Generator[pa.Table, None, None]:
+    def tables() -> Generator[pa.Table]:
         for table, summary in job.map(partial(rerank, options=job.policies[0], details=details), workers):
             total.add(summary)
             yield table
@@ -140,7 +140,7 @@ def _read_policy(path: Path, inputs: Inputs, needs_k: bool) -> RerankOptions:
     return options.model_copy(update={"policy": None, "policy_version": None})
 
 
-def _refuse_absent_columns(wanted: Wanted, layout: Layout, files: Files, stored: "list[Collection]") -> None:
+def _refuse_absent_columns(wanted: Wanted, layout: Layout, files: Files, stored: list[Collection]) -> None:
     others = [name for table, _ in files for name in table.others]
     names = others + [name for table, _ in files for name in table.parts.values()]
     if "groups" in layout.columns:

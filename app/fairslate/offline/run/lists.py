@@ -5,7 +5,7 @@ The service is imported late. It takes most of a second, which a process that on
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from fairslate.domain.errors import InvalidFileError, InvalidRequestError, NoListError, quoted
 from fairslate.domain.limits import Limits
@@ -21,15 +21,14 @@ if TYPE_CHECKING:
     from fairslate.catalog.collection import Collection
     from fairslate.service.runtime import Runtime
 
-Result = TypeVar("Result")
-Operation = Callable[[RerankRequest, "Runtime", "Collection | None"], Work[Result]]
+type ListOperation[Result] = Callable[[RerankRequest, Runtime, Collection | None], Work[Result]]
 
 
 @dataclass(frozen=True, slots=True)
 class Reranker:
     reader: Reader | None  # None for recorded requests
     limits: Limits
-    collection_for: Callable[[RerankOptions], "Collection | None"]
+    collection_for: Callable[[RerankOptions], Collection | None]
 
     def entries(self, chunk: Chunk) -> Iterator[Entry]:
         return entries_of(chunk, self.reader, self.limits) if self.reader else recorded_entries(chunk, self.limits)
@@ -42,7 +41,7 @@ class Reranker:
         except NoListError as error:
             return error.with_traceback(None)
 
-    def ask(self, operation: Operation[Result], entry: Entry, policy: RerankOptions) -> Result:
+    def ask[Result](self, operation: ListOperation[Result], entry: Entry, policy: RerankOptions) -> Result:
         """Any of the service's operations on one list. A recorded request adds to the policy as it did to its own."""
         from fairslate.service.policies import over_policy
         from fairslate.service.runtime import warm_runtime

@@ -6,7 +6,7 @@ import io
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -97,18 +97,10 @@ def _write_delimited(tables: Iterable[pa.Table], file: IO[bytes], delimiter: str
                 marked += count
             columns.append(column.to_pylist())
         header = [] if number else [table.column_names]
-        file.write(_delimited_lines([*header, *zip(*columns, strict=True)], delimiter).encode())
-    return marked
-
-
-def _delimited_lines(rows: Sequence[Sequence[Any]], delimiter: str) -> str:
-    """Before Python 3.13 a lone carriage return is left unquoted, and a reader would end the row there."""
-    for quoting in csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC:
         text = io.StringIO()
-        csv.writer(text, delimiter=delimiter, lineterminator="\n", quoting=quoting).writerows(rows)
-        if "\r" not in (lines := text.getvalue()):
-            break
-    return lines
+        csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows([*header, *zip(*columns, strict=True)])
+        file.write(text.getvalue().encode())
+    return marked
 
 
 def _kept_as_text(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, int]:

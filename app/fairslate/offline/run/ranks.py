@@ -31,7 +31,7 @@ class RunSummary:
     stranger: Any = None  # an id that the catalogue lacks
 
     @classmethod
-    def of(cls, parts: Iterable["RunSummary"]) -> "RunSummary":
+    def of(cls, parts: Iterable[RunSummary]) -> RunSummary:
         """That of a whole run."""
         total = cls()
         for part in parts:
@@ -54,7 +54,7 @@ class RunSummary:
             self.rows.update(unknown=len(unknown), known=len(entry.candidates.ids) - len(unknown))
             self.stranger = unknown[0] if unknown else self.stranger
 
-    def add(self, other: "RunSummary") -> None:
+    def add(self, other: RunSummary) -> None:
         self.statuses += other.statuses
         self.missed += other.missed
         self.rows += other.rows

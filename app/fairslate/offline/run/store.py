@@ -18,7 +18,7 @@ class Store(NamedTuple):
     data_dir: Path
     database_url: str | None = None
 
-    def open(self, follow: bool = True, create: bool = False) -> "Catalog":
+    def open(self, follow: bool = True, create: bool = False) -> Catalog:
         from fairslate.catalog.catalog import Catalog
 
         if not (create or self.database_url or self.data_dir.is_dir()):
@@ -33,21 +33,21 @@ class Catalogues:
     store: Store
     items: ItemFile | None = None
     versions: dict[str, int] = field(default_factory=dict)
-    _open: "dict[str | None, Collection]" = field(default_factory=dict, init=False)
+    _open: dict[str | None, Collection] = field(default_factory=dict, init=False)
 
-    def pin(self, name: str) -> "Collection":
+    def pin(self, name: str) -> Collection:
         with self.store.open() as catalog:
             self._open[name] = catalog.collection(name)
         self.versions[name] = self._open[name].version
         return self._open[name]
 
-    def for_policy(self, options: RerankOptions) -> "Collection | None":
+    def for_policy(self, options: RerankOptions) -> Collection | None:
         name = None if self.items else options.collection
         if name not in self._open and (self.items or name):
             self._open[name] = self._opened(name or "")
         return self._open.get(name)
 
-    def _opened(self, name: str) -> "Collection":
+    def _opened(self, name: str) -> Collection:
         from fairslate.catalog.collection import Collection, warm_up
 
         warm_up()

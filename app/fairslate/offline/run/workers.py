@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 
@@ -17,17 +17,16 @@ from fairslate.offline.read.grouping import Chunk
 from fairslate.offline.run.lists import Reranker
 from fairslate.offline.run.processes import process_context
 
-Result = TypeVar("Result")
-Work = Callable[[Reranker, Chunk], Result]
+type ChunkWork[Result] = Callable[[Reranker, Chunk], Result]
 
 CHUNKS_IN_FLIGHT = 3  # for each worker
 
-_job: tuple[Reranker, Work[Any]]
+_job: tuple[Reranker, ChunkWork[Any]]
 
 
-def map_chunks(
-    reranker: Reranker, work: Work[Result], chunks: Iterable[Chunk], workers: int
-) -> Generator[Result, None, None]:
+def map_chunks[Result](
+    reranker: Reranker, work: ChunkWork[Result], chunks: Iterable[Chunk], workers: int
+) -> Generator[Result]:
     """One worker means this process."""
     if workers == 1:
         yield from (work(reranker, chunk) for chunk in chunks)
@@ -59,7 +58,7 @@ def _packed(rows: pa.Table) -> bytes:
     return sink.getvalue()
 
 
-def _start(reranker: Reranker, work: Work[Any]) -> None:
+def _start(reranker: Reranker, work: ChunkWork[Any]) -> None:
     global _job
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers for Ctrl-C
     exit_with_parent()

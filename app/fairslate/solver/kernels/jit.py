@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any, TypeVar, cast, dataclass_transform
+from typing import Any, cast, dataclass_transform
 
 import numba
 from llvmlite import ir
@@ -18,9 +18,6 @@ from numba.core import cgutils, codegen, compiler, imputils, types
 from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, models, register_model, type_callable
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-Fields = TypeVar("Fields")
 
 PLAIN = bool(vars(numba.config)["DISABLE_JIT"])  # with NUMBA_DISABLE_JIT=1 the kernels run as ordinary Python
 
@@ -70,7 +67,7 @@ class _InnerCompiler(compiler.Compiler):
         self.state.flags.noalias = True
 
 
-def _compiler(**options: Any) -> Callable[[Function], Function]:
+def _compiler[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         if PLAIN:
             return function
@@ -164,7 +161,7 @@ def _construct(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @dataclass_transform(kw_only_default=True)
-def record(cls: type[Fields]) -> type[Fields]:
+def record[Fields](cls: type[Fields]) -> type[Fields]:
     """A dataclass of arrays, numbers and records that kernels can make and pass. Its numbers can be assigned to."""
     cls = dataclass(cls)
 
