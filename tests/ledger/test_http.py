@@ -162,7 +162,7 @@ def test_bad_input_is_a_422_that_names_the_cause(client, shop):
         assert (answer.status_code, cause in answer.json()["detail"]) == (422, True), answer.text
 
 
-def test_a_reload_cannot_drop_a_group_on_which_a_contract_rests(client, shop):
+def test_no_reload_or_deletion_drops_a_group_on_which_a_contract_rests(client, shop):
     def reload(**groups):
         return client.put(f"/collections/{shop}", json={"items": [{"id": 1}], "groups": groups})
 
@@ -172,6 +172,11 @@ def test_a_reload_cannot_drop_a_group_on_which_a_contract_rests(client, shop):
     dropped = reload(offers=offers)
     assert (dropped.status_code, "'cap' rests on 'promo'" in dropped.json()["detail"]) == (422, True)
     assert reload().status_code == reload(promo=promo, offers=offers).status_code == 200
+    paths = f"/collections/{shop}", f"/policies/{shop}"
+    for deleted in map(client.delete, paths):
+        assert (deleted.status_code, "'cap' rests on" in deleted.json()["detail"]) == (422, True)
+    client.delete("/contracts/cap").raise_for_status()
+    assert [client.delete(path).status_code for path in paths] == [204, 204]
 
 
 def test_a_policy_cannot_report_by_an_absent_attribute_or_drop_a_contracted_group(client, shop):

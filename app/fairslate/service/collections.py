@@ -28,11 +28,8 @@ MOST_VALUES_LISTED = 100
 
 
 def put_collection(name: str, upload: Upload, runtime: Runtime, precondition: Precondition = ALWAYS) -> WriteResponse:
-    def after_write(_: str, policy: Policy) -> Definitions:
-        return {**upload.groups, **policy.groups} if policy.collection == name else definitions_of(policy, runtime)
-
     if upload.groups:
-        refuse_lapses(runtime, after_write)
+        _refuse_lapses(name, upload.groups, runtime)
     return _report(_stored(name, runtime).put(name, upload, partial(_check, upload, runtime.limits), precondition))
 
 
@@ -45,6 +42,7 @@ def delete_items(name: str, request: Deletion, runtime: Runtime, precondition: P
 
 
 def delete_collection(name: str, runtime: Runtime, precondition: Precondition = ALWAYS) -> None:
+    _refuse_lapses(name, {}, runtime)
     _stored(name, runtime).delete(name, precondition)
 
 
@@ -66,6 +64,13 @@ def list_collections(runtime: Runtime) -> CollectionsResponse:
 
 def _stored(name: str, runtime: Runtime) -> Collections:
     return runtime.catalog_for("collection", name).collections
+
+
+def _refuse_lapses(name: str, groups: Definitions, runtime: Runtime) -> None:
+    def after_write(_: str, policy: Policy) -> Definitions:
+        return {**groups, **policy.groups} if policy.collection == name else definitions_of(policy, runtime)
+
+    refuse_lapses(runtime, after_write)
 
 
 def _check(upload: Upload, limits: Limits, collection: Collection) -> None:

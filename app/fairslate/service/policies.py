@@ -47,6 +47,7 @@ def get_policy(name: str, runtime: Runtime, version: int | None = None) -> dict[
 
 
 def delete_policy(name: str, runtime: Runtime, precondition: Precondition = ALWAYS) -> None:
+    refuse_lapses(runtime, lambda other, as_stored: {} if other == name else definitions_of(as_stored, runtime))
     runtime.catalog_for("policy", name).policies.delete(name, precondition)
 
 
