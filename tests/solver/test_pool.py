@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
@@ -36,6 +37,19 @@ def threads():
         yield executor
 
 
+@pytest.fixture
+def endless(threads):
+    """Makes deadlines that never run out. They are cancelled before `threads` waits, so a failure hangs nothing."""
+    with ExitStack() as stack:
+
+        def make():
+            deadline = Deadline(math.inf)
+            stack.callback(deadline.cancel)
+            return deadline
+
+        yield make
+
+
 def worker_of(pool):
     return pool.run(jobs.pid, deadline=Deadline(60))
 
@@ -53,8 +67,8 @@ def test_an_error_comes_back_whole_and_the_worker_lives_on(pool):
     assert worker_of(pool) == before
 
 
-def test_the_queue_is_bounded_and_a_waiting_job_keeps_its_deadline(pool, threads):
-    first, second = Deadline(math.inf), Deadline(math.inf)
+def test_the_queue_is_bounded_and_a_waiting_job_keeps_its_deadline(pool, threads, endless):
+    first, second = endless(), endless()
     running = threads.submit(pool.run, jobs.until_deadline, deadline=first)
     wait_until(lambda: pool.running == 1)
     with pytest.raises(PoolTimeoutError, match="in the queue"):
@@ -69,9 +83,9 @@ def test_the_queue_is_bounded_and_a_waiting_job_keeps_its_deadline(pool, threads
     assert (pool.running, pool.queued) == (0, 0)
 
 
-def test_cancelling_reaches_the_job(pool, threads, monkeypatch):
+def test_cancelling_reaches_the_job(pool, threads, endless, monkeypatch):
     monkeypatch.setattr(pools, "GRACE_SECONDS", 60)
-    before, deadline = worker_of(pool), Deadline(math.inf)
+    before, deadline = worker_of(pool), endless()
     running = threads.submit(pool.run, jobs.until_deadline, deadline=deadline)
     wait_until(lambda: pool.running == 1)
     deadline.cancel()
@@ -87,8 +101,8 @@ def test_a_job_that_ignores_its_deadline_is_killed_and_its_worker_replaced(pool)
     assert not psutil.pid_exists(before)
 
 
-def test_a_crash_fails_its_own_job_alone(pool, threads):
-    running = threads.submit(pool.run, jobs.hang, deadline=Deadline(60))
+def test_a_crash_fails_its_own_job_alone(pool, threads, endless):
+    running = threads.submit(pool.run, jobs.hang, deadline=endless())
     wait_until(lambda: pool.running == 1)
     waiting = threads.submit(worker_of, pool)
     wait_until(lambda: pool.queued == 1)
