@@ -2048,7 +2048,7 @@ paths:
       tags:
       - Contracts
       summary: Get Progress
-      description: Delivery against schedule through the period, for the first 1,000 accounts by name.
+      description: Delivery against schedule through the period.
       operationId: get_progress
       security:
       - key: []
@@ -2075,7 +2075,7 @@ paths:
           type: array
           items:
             type: string
-        description: Only these accounts.
+        description: 'The accounts. Default: the first 1,000 by name.'
       responses:
         '200':
           description: Successful Response

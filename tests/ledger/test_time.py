@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -10,9 +11,11 @@ from fairslate.catalog.store import deliveries, spans
 from fairslate.catalog.store.deliveries import Additions, Flush
 from fairslate.domain.contracts import Contract
 from fairslate.domain.periods import DAY, HOUR, calendar_period, exact_instant, instant_text
-from fairslate.ledger import exposure
+from fairslate.ledger import exchange, exposure
+from fairslate.ledger.book import Book
 from fairslate.ledger.posting import Posting
-from fairslate.ledger.reports import ExposureQuery, exposure_report
+from fairslate.ledger.reports import ExposureQuery, exposure_report, progress
+from fairslate.ledger.terms import Signed
 from fairslate.ledger.traffic import Traffic
 from tests.catalog.conftest import catalog, database_url, opened, postgres  # noqa: F401
 
@@ -105,3 +108,28 @@ def test_tidying_removes_deleted_contracts_and_old_marks_alone(catalog):  # noqa
     assert sorted(totals.periods) == [[at, 1, 2.5] for at in range(9)]
     assert len(totals.accounts) == 9
     assert [key for key in keys if deliveries.marks_of(catalog.database, key)] == keys[2:9]
+
+
+@pytest.mark.parametrize(("sellers", "marks"), [(1000, 40), (2500, 14)])
+def test_every_account_has_its_history_and_more_accounts_are_marked_less_often(sellers, marks):
+    life = {"start": instant_text(NEW_YEAR), "end": instant_text(NEW_YEAR + exchange.STEPS * HOUR)}
+    contract = Contract(type="count", by="seller", min=1, policies=["home"], **life)
+    book = Book([Signed("all", contract)], NEW_YEAR)
+    (term,) = book.terms.values()
+    for seller in range(sellers):
+        book.account(term, f"seller={seller:04}")
+    book.term_records["is_unread"] = False
+    stored = []
+    for step in range(exchange.STEPS):
+        book.term_records["lists"] += sellers
+        book.accounts["impressions"] += 1
+        stored += exchange.take_unsent(book, NEW_YEAR + (step + 0.5) * HOUR, step).marks
+    history = [msgspec.json.decode(row[-1], type=exchange.Mark) for row in stored]
+    assert len(history) == marks
+
+    last = f"seller={sellers - 1:04}"
+    found = progress(book.statement(term), history, NEW_YEAR + 2 * DAY, {last})
+    (account,) = found["accounts"]
+    assert account["group"] == last
+    assert account["delivered"] == [lists / sellers for lists in found["lists"]]
+    assert len(found["lists"]) == marks + 2

@@ -1,6 +1,6 @@
 """Between a book and the store: what the book has to tell, and what it learns of the other workers."""
 
-import heapq
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,13 +15,13 @@ from fairslate.ledger.book import Book
 from fairslate.ledger.terms import Signed, Statement, empty_statement
 
 STEPS = 40  # marks in a period
-MOST_MARKED = 1000  # accounts of a contract
+ACCOUNTS_A_STEP = 1000  # a contract with more is marked less often, so that its marks take no more room
 
 _OUTLOOKS_A_FLUSH = 500
 
 
 class Mark(msgspec.Struct, array_like=True):
-    """A term's running totals at one time. Each account has its TOTALS."""
+    """A term's running totals at one time. Each account that has had anything has its TOTALS."""
 
     at: float
     lists: float
@@ -70,14 +70,17 @@ def _marks_due(book: Book, keys: list[PeriodKey], now: float) -> list[tuple[Any,
     records, terms = book.term_records, list(book.terms.values())
     steps = ((now - records["start"]) / (records["end"] - records["start"]) * STEPS).astype(np.int64)
     is_due = (steps > records["marked_step"]) & (steps < STEPS) & (records["lists"] > 0) & ~records["is_unread"]
-    records["marked_step"][is_due] = steps[is_due]
-    rows = []
+    totals, rows = book.accounts[list(TOTALS)], []
     for number in np.flatnonzero(is_due).tolist():
-        groups = heapq.nsmallest(MOST_MARKED, terms[number].accounts)
-        totals = book.accounts[list(TOTALS)][[terms[number].accounts[group] for group in groups]].tolist()
-        marked = dict(zip(map(stored_text, groups), totals, strict=True))
-        mark = Mark(now, float(records["lists"][number]), float(records["exposure"][number]), marked)
-        rows.append((*keys[number], int(steps[number]), msgspec.json.encode(mark).decode()))
+        own = np.fromiter(terms[number].accounts.values(), np.int64)
+        served = own[(totals["impressions"][own] > 0) | (totals["rival_exposure"][own] > 0)]
+        stride = max(1, math.ceil(len(served) / ACCOUNTS_A_STEP))
+        if stride <= STEPS and steps[number] // stride > records["marked_step"][number] // stride:
+            groups = (stored_text(book.groups[account]) for account in served.tolist())
+            marked = dict(zip(groups, totals[served].tolist(), strict=True))
+            mark = Mark(now, float(records["lists"][number]), float(records["exposure"][number]), marked)
+            rows.append((*keys[number], int(steps[number]), msgspec.json.encode(mark).decode()))
+    records["marked_step"][is_due] = steps[is_due]
     return rows
 
 

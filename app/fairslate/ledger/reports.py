@@ -15,12 +15,13 @@ from fairslate.catalog.store.spans import Span
 from fairslate.domain.errors import LimitExceededError
 from fairslate.domain.periods import CalendarUnit, calendar_period, instant_text
 from fairslate.domain.spreadsheets import as_plain_text
-from fairslate.ledger.exchange import MOST_MARKED, Mark, period_key
+from fairslate.ledger.exchange import Mark, period_key
 from fairslate.ledger.exposure import UNNAMED
 from fairslate.ledger.terms import Statement
 from fairslate.wire.contracts import AccountProgress, ExposureResponse, ExposureRow, ProgressResponse
 
 MOST_ROWS = 1_000_000
+USUAL_ACCOUNTS = 1000  # in a contract's progress, unless some are named
 CSV_COLUMNS = ("start", "group", "impressions", "exposure", "share", "end")
 
 
@@ -106,7 +107,7 @@ def progress(statement: Statement, marks: list[Mark], now: float, groups: Collec
     """The marks, between a first one at nothing and a last one at the statement's totals."""
     contract, (start, end), term = statement.signed.contract, statement.period, statement.term
     totals = dict(zip(statement.groups, statement.accounts[list(deliveries.TOTALS)].tolist(), strict=True))
-    marked = [group for group in sorted(totals)[:MOST_MARKED] if not groups or group in groups]
+    marked = sorted(totals.keys() & groups) if groups else sorted(totals)[:USUAL_ACCOUNTS]
     last = Mark(
         min(now, end),
         float(term["lists"]),

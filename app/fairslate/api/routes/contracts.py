@@ -63,9 +63,9 @@ def get_progress(
     name: StoredName,
     lanes: Reading,
     at: At = None,
-    group: Annotated[list[str] | None, Query(description="Only these accounts.")] = None,
+    group: Annotated[list[str] | None, Query(description="The accounts. Default: the first 1,000 by name.")] = None,
 ) -> Reply:
-    """Delivery against schedule through the period, for the first 1,000 accounts by name."""
+    """Delivery against schedule through the period."""
     return Reply(contracts.get_progress(name, lanes.ledger, at, group or ()))
 
 
