@@ -841,6 +841,858 @@ paths:
       security:
       - key: []
       parameters: []
+  /contracts/{name}:
+    put:
+      tags:
+      - Contracts
+      summary: Put Contract
+      description: From now on the lists of its `policies` count for it, and are steered to keep it at the least cost.
+      operationId: put_contract
+      security:
+      - key: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        description: Up to 128 printable characters, with no slash and no space at either end.
+        examples:
+          example:
+            value: example
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+      - name: If-None-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ContractResponse'
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection, policy or contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '408':
+          description: The body stopped coming.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '413':
+          description: The body is past its limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '415':
+          description: '`Content-Encoding` is not gzip.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '403':
+          description: Writes are not allowed with this key, or from here.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '412':
+          description: The current version is not what `If-Match` or `If-None-Match` asks for.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Contract'
+            examples:
+              3-of-each-month-s-exposure:
+                summary: 3% of each month's exposure
+                value:
+                  type: ME
+                  groups:
+                  - region=Asia
+                  alpha: 0.03
+                  policies:
+                  - example
+                  every: month
+                  time_zone: Europe/Paris
+              50-impressions-a-day-for-each-item-of-the-tail:
+                summary: 50 impressions a day for each item of the tail
+                value:
+                  type: count
+                  groups:
+                  - tail
+                  each: id
+                  min: 50
+                  policies:
+                  - example
+                  every: day
+    get:
+      tags:
+      - Contracts
+      summary: Get Contract
+      description: The contract, and how each of its accounts stands.
+      operationId: get_contract
+      security:
+      - key: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        description: Up to 128 printable characters, with no slash and no space at either end.
+        examples:
+          example:
+            value: example
+      - name: at
+        in: query
+        required: false
+        schema:
+          type: string
+        description: 'An instant in the period wanted. Default: now.'
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000000000
+          minimum: 0
+          format: int32
+        description: 'The most accounts to give. Default: all.'
+      - name: offset
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000000000
+          minimum: 0
+          format: int32
+        description: 'How many accounts to pass over. Default: `0`.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ContractResponse'
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection, policy or contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+    delete:
+      tags:
+      - Delete
+      summary: Delete Contract
+      description: Its totals go with it. To stop a contract and keep them, change its `end`.
+      operationId: delete_contract
+      security:
+      - key: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        description: Up to 128 printable characters, with no slash and no space at either end.
+        examples:
+          example:
+            value: example
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+      - name: If-None-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
+      responses:
+        '204':
+          description: Successful Response
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection, policy or contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '403':
+          description: Writes are not allowed with this key, or from here.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '412':
+          description: The current version is not what `If-Match` or `If-None-Match` asks for.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /contracts/{name}/progress:
+    get:
+      tags:
+      - Contracts
+      summary: Get Progress
+      description: Delivery against schedule through the period.
+      operationId: get_progress
+      security:
+      - key: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        description: Up to 128 printable characters, with no slash and no space at either end.
+        examples:
+          example:
+            value: example
+      - name: at
+        in: query
+        required: false
+        schema:
+          type: string
+        description: 'An instant in the period wanted. Default: now.'
+      - name: group
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+        description: 'The accounts. Default: the first 1,000 by name.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ProgressResponse'
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection, policy or contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /contracts:
+    get:
+      tags:
+      - Contracts
+      summary: List Contracts
+      operationId: list_contracts
+      security:
+      - key: []
+      parameters:
+      - name: accounts
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000000000
+          minimum: 0
+          format: int32
+        description: 'The most to give of each. Default: `10`.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ContractsResponse'
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection, policy or contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /policies/{name}/wanted:
+    get:
+      tags:
+      - Contracts
+      summary: Get Wanted
+      description: The groups of which a first stage should retrieve more, the neediest first.
+      operationId: get_wanted
+      security:
+      - key: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        description: Up to 128 printable characters, with no slash and no space at either end.
+        examples:
+          example:
+            value: example
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000000000
+          minimum: 0
+          format: int32
+        description: 'The most groups. Default: `100`.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WantedResponse'
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection, policy or contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /reports/exposure:
+    get:
+      tags:
+      - Contracts
+      summary: Report Exposure
+      description: The impressions and exposure of each value of an attribute.
+      operationId: report_exposure
+      security:
+      - key: []
+      parameters:
+      - name: policy
+        in: query
+        required: true
+        schema:
+          type: string
+        description: Whose lists count.
+        examples:
+          example:
+            value: example
+      - name: by
+        in: query
+        required: true
+        schema:
+          type: string
+        description: One of its `report_by`.
+        examples:
+          region:
+            value: region
+      - name: from
+        in: query
+        required: false
+        schema:
+          type: string
+        description: An instant with an offset.
+      - name: to
+        in: query
+        required: false
+        schema:
+          type: string
+        description: The first instant that is left out.
+      - name: interval
+        in: query
+        required: false
+        schema:
+          enum:
+          - hour
+          - day
+          - week
+          - month
+          type: string
+        description: 'Default: all in one.'
+      - name: time_zone
+        in: query
+        required: false
+        schema:
+          type: string
+        description: 'Whose calendar to follow. Default: UTC.'
+      - name: version
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000000000
+          minimum: 1
+          format: int32
+        description: Only this version of the policy.
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+        description: 'CSV has the rows alone. Default: `"json"`.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ExposureResponse'
+            text/csv:
+              schema:
+                type: string
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection, policy or contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /policies/{name}:
+    put:
+      tags:
+      - Policies
+      summary: Put Policy
+      description: 'Stores a new version. A /rerank request then needs only `"policy": name` and its candidates.'
+      operationId: put_policy
+      security:
+      - key: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        description: Up to 128 printable characters, with no slash and no space at either end.
+        examples:
+          example:
+            value: example
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+      - name: If-None-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PolicyResponse'
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection, policy or contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '408':
+          description: The body stopped coming.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '413':
+          description: The body is past its limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '415':
+          description: '`Content-Encoding` is not gzip.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '403':
+          description: Writes are not allowed with this key, or from here.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '412':
+          description: The current version is not what `If-Match` or `If-None-Match` asks for.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PolicyBody'
+            examples:
+              floors-for-the-stored-collection-s-tail-and-for-a-group-of-its-own:
+                summary: Floors for the stored collection's tail, and for a group of its own
+                value:
+                  k: 4
+                  collection: example
+                  groups:
+                    overseas:
+                      attribute: region
+                      in:
+                      - Asia
+                      - Africa
+                  constraints:
+                  - type: ME
+                    groups:
+                    - tail
+                    alpha: 0.5
+                  - type: count
+                    groups:
+                    - overseas
+                    min: 2
+                  on_infeasible: relax
+                  report_by:
+                  - region
+    get:
+      tags:
+      - Policies
+      summary: Get Policy
+      operationId: get_policy
+      security:
+      - key: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        description: Up to 128 printable characters, with no slash and no space at either end.
+        examples:
+          example:
+            value: example
+      - name: version
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000000000000000
+          minimum: 1
+          format: int64
+        description: 'Default: the latest.'
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+      - name: If-None-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PolicyResponse'
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection, policy or contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '304':
+          description: The version is the one in `If-None-Match`.
+          content: {}
+        '412':
+          description: The current version is not what `If-Match` or `If-None-Match` asks for.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+    delete:
+      tags:
+      - Delete
+      summary: Delete Policy
+      operationId: delete_policy
+      security:
+      - key: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        description: Up to 128 printable characters, with no slash and no space at either end.
+        examples:
+          example:
+            value: example
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
+      - name: If-None-Match
+        in: header
+        required: false
+        schema:
+          type: string
+        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
+      responses:
+        '204':
+          description: Successful Response
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection, policy or contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '403':
+          description: Writes are not allowed with this key, or from here.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '412':
+          description: The current version is not what `If-Match` or `If-None-Match` asks for.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /policies:
+    get:
+      tags:
+      - Policies
+      summary: List Policies
+      operationId: list_policies
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PoliciesResponse'
+        '401':
+          description: A key is needed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '404':
+          description: There is no such collection, policy or contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '422':
+          description: The request is malformed, invalid or past a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        '503':
+          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+      security:
+      - key: []
+      parameters: []
   /collections/{name}:
     put:
       tags:
@@ -1472,858 +2324,6 @@ paths:
       security:
       - key: []
       parameters: []
-  /policies/{name}:
-    put:
-      tags:
-      - Policies
-      summary: Put Policy
-      description: 'Stores a new version. A /rerank request then needs only `"policy": name` and its candidates.'
-      operationId: put_policy
-      security:
-      - key: []
-      parameters:
-      - name: name
-        in: path
-        required: true
-        schema:
-          type: string
-        description: Up to 128 printable characters, with no slash and no space at either end.
-        examples:
-          example:
-            value: example
-      - name: If-Match
-        in: header
-        required: false
-        schema:
-          type: string
-        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
-      - name: If-None-Match
-        in: header
-        required: false
-        schema:
-          type: string
-        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/PolicyResponse'
-        '401':
-          description: A key is needed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '404':
-          description: There is no such collection, policy or contract.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '422':
-          description: The request is malformed, invalid or past a limit.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '503':
-          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '408':
-          description: The body stopped coming.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '413':
-          description: The body is past its limit.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '415':
-          description: '`Content-Encoding` is not gzip.'
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '403':
-          description: Writes are not allowed with this key, or from here.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '412':
-          description: The current version is not what `If-Match` or `If-None-Match` asks for.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/PolicyBody'
-            examples:
-              floors-for-the-stored-collection-s-tail-and-for-a-group-of-its-own:
-                summary: Floors for the stored collection's tail, and for a group of its own
-                value:
-                  k: 4
-                  collection: example
-                  groups:
-                    overseas:
-                      attribute: region
-                      in:
-                      - Asia
-                      - Africa
-                  constraints:
-                  - type: ME
-                    groups:
-                    - tail
-                    alpha: 0.5
-                  - type: count
-                    groups:
-                    - overseas
-                    min: 2
-                  on_infeasible: relax
-                  report_by:
-                  - region
-    get:
-      tags:
-      - Policies
-      summary: Get Policy
-      operationId: get_policy
-      security:
-      - key: []
-      parameters:
-      - name: name
-        in: path
-        required: true
-        schema:
-          type: string
-        description: Up to 128 printable characters, with no slash and no space at either end.
-        examples:
-          example:
-            value: example
-      - name: version
-        in: query
-        required: false
-        schema:
-          type: integer
-          maximum: 1000000000000000
-          minimum: 1
-          format: int64
-        description: 'Default: the latest.'
-      - name: If-Match
-        in: header
-        required: false
-        schema:
-          type: string
-        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
-      - name: If-None-Match
-        in: header
-        required: false
-        schema:
-          type: string
-        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/PolicyResponse'
-        '401':
-          description: A key is needed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '404':
-          description: There is no such collection, policy or contract.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '422':
-          description: The request is malformed, invalid or past a limit.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '503':
-          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '304':
-          description: The version is the one in `If-None-Match`.
-          content: {}
-        '412':
-          description: The current version is not what `If-Match` or `If-None-Match` asks for.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-    delete:
-      tags:
-      - Delete
-      summary: Delete Policy
-      operationId: delete_policy
-      security:
-      - key: []
-      parameters:
-      - name: name
-        in: path
-        required: true
-        schema:
-          type: string
-        description: Up to 128 printable characters, with no slash and no space at either end.
-        examples:
-          example:
-            value: example
-      - name: If-Match
-        in: header
-        required: false
-        schema:
-          type: string
-        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
-      - name: If-None-Match
-        in: header
-        required: false
-        schema:
-          type: string
-        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
-      responses:
-        '204':
-          description: Successful Response
-        '401':
-          description: A key is needed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '404':
-          description: There is no such collection, policy or contract.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '422':
-          description: The request is malformed, invalid or past a limit.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '503':
-          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '403':
-          description: Writes are not allowed with this key, or from here.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '412':
-          description: The current version is not what `If-Match` or `If-None-Match` asks for.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-  /policies:
-    get:
-      tags:
-      - Policies
-      summary: List Policies
-      operationId: list_policies
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/PoliciesResponse'
-        '401':
-          description: A key is needed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '404':
-          description: There is no such collection, policy or contract.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '422':
-          description: The request is malformed, invalid or past a limit.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '503':
-          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-      security:
-      - key: []
-      parameters: []
-  /contracts/{name}:
-    put:
-      tags:
-      - Contracts
-      summary: Put Contract
-      description: From now on the lists of its `policies` count for it, and are steered to keep it at the least cost.
-      operationId: put_contract
-      security:
-      - key: []
-      parameters:
-      - name: name
-        in: path
-        required: true
-        schema:
-          type: string
-        description: Up to 128 printable characters, with no slash and no space at either end.
-        examples:
-          example:
-            value: example
-      - name: If-Match
-        in: header
-        required: false
-        schema:
-          type: string
-        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
-      - name: If-None-Match
-        in: header
-        required: false
-        schema:
-          type: string
-        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ContractResponse'
-        '401':
-          description: A key is needed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '404':
-          description: There is no such collection, policy or contract.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '422':
-          description: The request is malformed, invalid or past a limit.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '503':
-          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '408':
-          description: The body stopped coming.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '413':
-          description: The body is past its limit.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '415':
-          description: '`Content-Encoding` is not gzip.'
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '403':
-          description: Writes are not allowed with this key, or from here.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '412':
-          description: The current version is not what `If-Match` or `If-None-Match` asks for.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/Contract'
-            examples:
-              3-of-each-month-s-exposure:
-                summary: 3% of each month's exposure
-                value:
-                  type: ME
-                  groups:
-                  - region=Asia
-                  alpha: 0.03
-                  policies:
-                  - example
-                  every: month
-                  time_zone: Europe/Paris
-              50-impressions-a-day-for-each-item-of-the-tail:
-                summary: 50 impressions a day for each item of the tail
-                value:
-                  type: count
-                  groups:
-                  - tail
-                  each: id
-                  min: 50
-                  policies:
-                  - example
-                  every: day
-    get:
-      tags:
-      - Contracts
-      summary: Get Contract
-      description: The contract, and how each of its accounts stands.
-      operationId: get_contract
-      security:
-      - key: []
-      parameters:
-      - name: name
-        in: path
-        required: true
-        schema:
-          type: string
-        description: Up to 128 printable characters, with no slash and no space at either end.
-        examples:
-          example:
-            value: example
-      - name: at
-        in: query
-        required: false
-        schema:
-          type: string
-        description: 'An instant in the period wanted. Default: now.'
-      - name: limit
-        in: query
-        required: false
-        schema:
-          type: integer
-          maximum: 1000000000
-          minimum: 0
-          format: int32
-        description: 'The most accounts to give. Default: all.'
-      - name: offset
-        in: query
-        required: false
-        schema:
-          type: integer
-          maximum: 1000000000
-          minimum: 0
-          format: int32
-        description: 'How many accounts to pass over. Default: `0`.'
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ContractResponse'
-        '401':
-          description: A key is needed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '404':
-          description: There is no such collection, policy or contract.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '422':
-          description: The request is malformed, invalid or past a limit.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '503':
-          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-    delete:
-      tags:
-      - Delete
-      summary: Delete Contract
-      description: Its totals go with it. To stop a contract and keep them, change its `end`.
-      operationId: delete_contract
-      security:
-      - key: []
-      parameters:
-      - name: name
-        in: path
-        required: true
-        schema:
-          type: string
-        description: Up to 128 printable characters, with no slash and no space at either end.
-        examples:
-          example:
-            value: example
-      - name: If-Match
-        in: header
-        required: false
-        schema:
-          type: string
-        description: Only if the current version is this `ETag`, or with `*`, only if the name exists.
-      - name: If-None-Match
-        in: header
-        required: false
-        schema:
-          type: string
-        description: Only if the current version is not this `ETag`, or with `*`, only if the name is new.
-      responses:
-        '204':
-          description: Successful Response
-        '401':
-          description: A key is needed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '404':
-          description: There is no such collection, policy or contract.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '422':
-          description: The request is malformed, invalid or past a limit.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '503':
-          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '403':
-          description: Writes are not allowed with this key, or from here.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '412':
-          description: The current version is not what `If-Match` or `If-None-Match` asks for.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-  /contracts/{name}/progress:
-    get:
-      tags:
-      - Contracts
-      summary: Get Progress
-      description: Delivery against schedule through the period.
-      operationId: get_progress
-      security:
-      - key: []
-      parameters:
-      - name: name
-        in: path
-        required: true
-        schema:
-          type: string
-        description: Up to 128 printable characters, with no slash and no space at either end.
-        examples:
-          example:
-            value: example
-      - name: at
-        in: query
-        required: false
-        schema:
-          type: string
-        description: 'An instant in the period wanted. Default: now.'
-      - name: group
-        in: query
-        required: false
-        schema:
-          type: array
-          items:
-            type: string
-        description: 'The accounts. Default: the first 1,000 by name.'
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ProgressResponse'
-        '401':
-          description: A key is needed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '404':
-          description: There is no such collection, policy or contract.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '422':
-          description: The request is malformed, invalid or past a limit.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '503':
-          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-  /contracts:
-    get:
-      tags:
-      - Contracts
-      summary: List Contracts
-      operationId: list_contracts
-      security:
-      - key: []
-      parameters:
-      - name: accounts
-        in: query
-        required: false
-        schema:
-          type: integer
-          maximum: 1000000000
-          minimum: 0
-          format: int32
-        description: 'The most to give of each. Default: `10`.'
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ContractsResponse'
-        '401':
-          description: A key is needed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '404':
-          description: There is no such collection, policy or contract.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '422':
-          description: The request is malformed, invalid or past a limit.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '503':
-          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-  /policies/{name}/wanted:
-    get:
-      tags:
-      - Contracts
-      summary: Get Wanted
-      description: The groups of which a first stage should retrieve more, the neediest first.
-      operationId: get_wanted
-      security:
-      - key: []
-      parameters:
-      - name: name
-        in: path
-        required: true
-        schema:
-          type: string
-        description: Up to 128 printable characters, with no slash and no space at either end.
-        examples:
-          example:
-            value: example
-      - name: limit
-        in: query
-        required: false
-        schema:
-          type: integer
-          maximum: 1000000000
-          minimum: 0
-          format: int32
-        description: 'The most groups. Default: `100`.'
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/WantedResponse'
-        '401':
-          description: A key is needed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '404':
-          description: There is no such collection, policy or contract.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '422':
-          description: The request is malformed, invalid or past a limit.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '503':
-          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-  /reports/exposure:
-    get:
-      tags:
-      - Contracts
-      summary: Report Exposure
-      description: The impressions and exposure of each value of an attribute.
-      operationId: report_exposure
-      security:
-      - key: []
-      parameters:
-      - name: policy
-        in: query
-        required: true
-        schema:
-          type: string
-        description: Whose lists count.
-        examples:
-          example:
-            value: example
-      - name: by
-        in: query
-        required: true
-        schema:
-          type: string
-        description: One of its `report_by`.
-        examples:
-          region:
-            value: region
-      - name: from
-        in: query
-        required: false
-        schema:
-          type: string
-        description: An instant with an offset.
-      - name: to
-        in: query
-        required: false
-        schema:
-          type: string
-        description: The first instant that is left out.
-      - name: interval
-        in: query
-        required: false
-        schema:
-          enum:
-          - hour
-          - day
-          - week
-          - month
-          type: string
-        description: 'Default: all in one.'
-      - name: time_zone
-        in: query
-        required: false
-        schema:
-          type: string
-        description: 'Whose calendar to follow. Default: UTC.'
-      - name: version
-        in: query
-        required: false
-        schema:
-          type: integer
-          maximum: 1000000000
-          minimum: 1
-          format: int32
-        description: Only this version of the policy.
-      - name: format
-        in: query
-        required: false
-        schema:
-          enum:
-          - json
-          - csv
-          type: string
-        description: 'CSV has the rows alone. Default: `"json"`.'
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ExposureResponse'
-            text/csv:
-              schema:
-                type: string
-        '401':
-          description: A key is needed.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '404':
-          description: There is no such collection, policy or contract.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '422':
-          description: The request is malformed, invalid or past a limit.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
-        '503':
-          description: The server is overloaded or starting, or its store cannot be written. See `Retry-After`.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/ProblemDetails'
   /health:
     get:
       tags:

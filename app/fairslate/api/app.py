@@ -69,7 +69,7 @@ def routed_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
         exception_handlers=dict.fromkeys(failures, as_problem),
         lifespan=lifespan,
     )
-    for resource in lists, collections, policies, contracts:
+    for resource in lists, contracts, policies, collections:  # the order in which Swagger UI's examples can delete them
         app.include_router(resource.router, dependencies=spec.KEYED, responses=spec.errors(401, 404, 422, 503))
     app.include_router(status.router)
     pages.mount(app)
