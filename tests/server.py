@@ -15,6 +15,7 @@ import httpx
 
 PROGRAM = Path(sys.executable).with_name("fairslate")
 START_SECONDS = 300  # a first start compiles the kernels, perhaps on a busy machine
+LEAN = {"solver_processes": 1, "bulk_processes": 1}  # each further process takes seconds to start
 # Before a command, this makes file permissions hold for root too.
 UNPRIVILEGED = (
     ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]

@@ -15,7 +15,7 @@ from tests.api.traffic import (
     status_from,
     wait_for_lane,
 )
-from tests.server import running_server, wait_until
+from tests.server import LEAN, running_server, wait_until
 
 # A document to index is too long for the event loop, and takes a thread for a moment.
 SHORT_WORK = {"query": "word", "by": "kind", "documents": [{"id": 1, "text": "word", "attributes": {"kind": "a"}}]}
@@ -24,7 +24,7 @@ BIG_BODY = json.dumps(FLOORS) + " " * 300_000
 
 @pytest.fixture(scope="module")
 def narrow():
-    lanes = {"search_queue": 2, "solver_processes": 1, "solver_queue": 1, "bulk_processes": 1, "bulk_queue": 1}
+    lanes = {"search_queue": 2, "solver_queue": 1, "bulk_queue": 1, **LEAN}
     with running_server(quick_queue=3, write_queue=0, max_wait_seconds=1, **lanes) as server:
         yield server
 
@@ -72,7 +72,7 @@ def test_a_high_effort_leaves_the_web_worker_and_keeps_its_best_list_if_it_gets_
 
 
 def test_a_full_search_lane_refuses_and_holds_up_no_quick_work():
-    with running_server(search_queue=0, solver_processes=1, bulk_processes=1) as server:
+    with running_server(search_queue=0, **LEAN) as server:
         with send(server, "/rerank", endless()):
             wait_for_lane(server, "solver", running=1)
             refused = server.client.post("/predict-exposure", json=SHORT_WORK)

@@ -24,9 +24,7 @@ from tests.api.traffic import (
 )
 from tests.catalog.faults import files_limited_to
 from tests.postgres import has_ended, running_postgres
-from tests.server import PROGRAM, running_server, wait_until
-
-LEAN = {"solver_processes": 1, "bulk_processes": 1}
+from tests.server import LEAN, PROGRAM, running_server, wait_until
 
 
 def kill_and_expect_no_orphan(process):

@@ -12,7 +12,7 @@ import pytest
 from fairslate.domain.limits import Limits
 from tests.api import spec
 from tests.api.traffic import assert_problem, connect, send, status_from
-from tests.server import running_server, wait_until
+from tests.server import LEAN, running_server, wait_until
 
 SPARE_MEMORY = 500 * 2**20
 NDJSON = {"content-type": "application/x-ndjson"}
@@ -103,7 +103,7 @@ ADMIN = {"authorization": "Bearer admin-secret"}
 
 @pytest.fixture(scope="module")
 def strict():
-    small = {name: value for name, (value, _) in CASES.items()} | {"max_batch_entries": BATCH_ENTRIES}
+    small = {name: value for name, (value, _) in CASES.items()} | {"max_batch_entries": BATCH_ENTRIES} | LEAN
     with running_server(api_key="read-secret", admin_key="admin-secret", body_timeout_seconds=1, **small) as server:
         server.client.headers.update(ADMIN)
         yield server

@@ -12,7 +12,7 @@ from fairslate.api.openapi import glossary
 from fairslate.api.openapi.unions import NULL
 from fairslate.api.settings import Settings, variable
 from tests.api import spec
-from tests.server import running_server
+from tests.server import LEAN, running_server
 
 FUZZING_SETTINGS = """
 hooks = "hooks"
@@ -135,7 +135,7 @@ def test_schemathesis_finds_no_fault_and_no_answer_outside_the_spec(tmp_path):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     (tmp_path / "schemathesis.toml").write_text(FUZZING_SETTINGS)
     (tmp_path / "hooks.py").write_text(FUZZING_HOOKS)
-    with running_server(max_timeout_ms=2000) as server:
+    with running_server(max_timeout_ms=2000, **LEAN) as server:
         server.client.put("/collections/fuzzed", json={"items": []}).raise_for_status()
         command = [Path(sys.executable).with_name("schemathesis"), "run", spec.FILE, "--url", server.url]
         command += ["--checks", checks, "--seed", "1", "--phases", "examples,fuzzing", "--max-examples", "20"]

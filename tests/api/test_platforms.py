@@ -13,7 +13,7 @@ import fairslate
 from fairslate.api.routes.examples import FLOORS
 from fairslate.api.settings import read_settings
 from tests.api.traffic import FLOORS_IDS, ids_of
-from tests.server import PROGRAM, UNPRIVILEGED, running_server
+from tests.server import LEAN, PROGRAM, UNPRIVILEGED, running_server
 
 ROOT = Path(__file__).parents[2]
 
@@ -37,7 +37,7 @@ def test_a_read_only_cache_of_kernels_is_used_without_compiling(server, tmp_path
     for path in (cache, *cache.rglob("*")):
         path.chmod(0o555)
     env = {"NUMBA_CACHE_DIR": str(cache), "NUMBA_DEBUG_CACHE": "1", "PYTHONUNBUFFERED": "1"}
-    with running_server(command=[*UNPRIVILEGED, PROGRAM], env=env, solver_processes=1, bulk_processes=1) as started:
+    with running_server(command=[*UNPRIVILEGED, PROGRAM], env=env, **LEAN) as started:
         assert ids_of(started.client.post("/rerank", json=FLOORS)) == FLOORS_IDS
         log = started.log.read_text()
     assert f"data loaded from '{started.data_dir}" in log

@@ -16,7 +16,7 @@ from fairslate.api.transport.intake import Intake
 from fairslate.domain.errors import OverloadedError
 from tests.api import spec
 from tests.api.traffic import FLOORS_IDS, connect, ids_of, send, status_from
-from tests.server import PROGRAM, running_server, wait_until
+from tests.server import LEAN, PROGRAM, running_server, wait_until
 
 MOST_FILES = 400
 HEALTH = b"GET /health HTTP/1.1\r\nhost: localhost\r\n\r\n"
@@ -25,7 +25,7 @@ HEALTH = b"GET /health HTTP/1.1\r\nhost: localhost\r\n\r\n"
 @pytest.fixture(scope="module")
 def hasty():
     command = ["sh", "-c", f'ulimit -n {MOST_FILES} && exec "$@"', "sh", PROGRAM]
-    lanes = {"solver_processes": 1, "bulk_processes": 1, "bulk_queue": 0, "write_queue": 0}
+    lanes = {"bulk_queue": 0, "write_queue": 0, **LEAN}
     with running_server(command=command, head_timeout_seconds=1, body_timeout_seconds=2, **lanes) as server:
         yield server
 

@@ -8,9 +8,9 @@ import pytest
 
 from fairslate.api.routes.examples import FLOORS
 from tests.api.traffic import FLOORS_IDS, assert_problem, children, connect, ids_of, metric, paused, send, status_from
-from tests.server import running_server, wait_until
+from tests.server import LEAN, running_server, wait_until
 
-TWO = {"workers": 2, "solver_processes": 1, "bulk_processes": 1}
+TWO = {"workers": 2, **LEAN}
 
 
 def test_no_request_meets_a_cold_worker_once_ready_and_a_drain_closes_the_port(tmp_path):

@@ -10,13 +10,13 @@ from fairslate.domain.errors import InvalidRequestError
 from tests.api import spec
 from tests.catalog.cases import ids_in, upload
 from tests.postgres import behind_pgbouncer
-from tests.server import free_port, running_server, wait_until
+from tests.server import LEAN, free_port, running_server, wait_until
 
 
 def test_every_example_works_again_and_again_behind_pgbouncer(postgres, opened, tmp_path):
     with (
         behind_pgbouncer(postgres.new_database()) as url,
-        running_server(database_url=url, solver_processes=1, bulk_processes=1) as server,
+        running_server(database_url=url, **LEAN) as server,
     ):
         for example in list(spec.examples(server.client.get("/openapi.json").json())) * 3:
             answer = server.client.request(**example)

@@ -8,9 +8,7 @@ import pytest
 
 from tests.ledger.shop import Shopper, open_shop, sign
 from tests.postgres import running_postgres
-from tests.server import running_server, wait_until
-
-SMALL = {"bulk_processes": 1, "solver_processes": 1}
+from tests.server import LEAN, running_server, wait_until
 
 
 def sign_two(client):
@@ -28,13 +26,13 @@ def kill(server):
 
 def test_two_workers_lose_nothing_to_sigterm_and_resume_near_their_boosts(tmp_path):
     shopper = Shopper("home")
-    with running_server(workers=2, data_dir=tmp_path, **SMALL) as server:
+    with running_server(workers=2, data_dir=tmp_path, **LEAN) as server:
         sign_two(server.client)
         answers = shopper.send([server.url], 400, 8)
         shopper.check_ledger(server.client, "floor", "all")
         shopper.send([server.url], 40, 8)
     last = [answer["boosts"].get("seller=s0", 0) for answer in answers]
-    with running_server(data_dir=tmp_path, **SMALL) as server:
+    with running_server(data_dir=tmp_path, **LEAN) as server:
         assert shopper.report(server.client)["lists"] == shopper.lists
         first = max(answer["boosts"].get("seller=s0", 0) for answer in shopper.send([server.url], 2))
         assert first == pytest.approx(sorted(last)[len(last) // 2], rel=0.3)
@@ -44,7 +42,7 @@ def test_two_workers_lose_nothing_to_sigterm_and_resume_near_their_boosts(tmp_pa
 def test_two_replicas_agree_through_an_outage_and_a_kill(tmp_path):
     shopper = Shopper("home")
     with running_postgres() as postgres, ExitStack() as stack:
-        settings = {"database_url": postgres.new_database(), **SMALL}
+        settings = {"database_url": postgres.new_database(), **LEAN}
         one, other = (stack.enter_context(running_server(data_dir=tmp_path / name, **settings)) for name in "ab")
         sign_two(one.client)
         sign(one.client, "cap", "home", type="count", groups=["seller=s1"], max=400, max_boost=0)

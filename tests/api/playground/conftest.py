@@ -4,15 +4,17 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.api.playground.steps import ADMIN_KEY, READ_KEY
-from tests.server import running_server
+from tests.server import LEAN, running_server
 
 WAIT_MS = 20_000  # for a busy machine; nothing waits this long when all is well
+# The first opens a tab in a third of the time.
+CHROMIUM_NAMES = "chromium-headless-shell", "chromium", "chromium-browser"
 
 
 @pytest.fixture(scope="package")
 def browser():
     """Not for the whole session: while Playwright runs, no other test can start an event loop."""
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    program = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
     if not program:
         pytest.skip("Chromium is not on PATH")
     expect.set_options(timeout=WAIT_MS)
@@ -23,7 +25,7 @@ def browser():
 @pytest.fixture(scope="package")
 def keyed_server():
     """Its client has the admin key."""
-    with running_server(api_key=READ_KEY, admin_key=ADMIN_KEY, solver_processes=1, bulk_processes=1) as server:
+    with running_server(api_key=READ_KEY, admin_key=ADMIN_KEY, **LEAN) as server:
         server.client.headers["Authorization"] = f"Bearer {ADMIN_KEY}"
         yield server
 
