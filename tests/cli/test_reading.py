@@ -217,6 +217,7 @@ REFUSALS = {
     "no-score.csv": (CLEAN.replace("9.75", ""), "score is empty (in the row with list_id 'u1', id 'b'"),
     "no-list.csv": (CLEAN.replace("u1,b", ",b"), "list_id is empty (in the row with id 'b'"),
     "repeat.csv": (CLEAN.replace("u1,c", "u1,b"), "list 'u1': candidates[2].id: duplicate id 'b'"),
+    "padded-repeat.csv": (CLEAN.replace("u1,c", "u1,b "), "list 'u1': candidates[2].id: duplicate id 'b'"),
     "bare-comma.csv": ("Title\n" + CLEAN.replace("9.75", "9,75"), "line 4: 7 cells under 6 headers"),
     "two-marks.csv": (GERMAN.replace("9,75", "9.750"), "score '9.750' is not a number such as 1234,5"),
     "two-readings.csv": ("list_id;id;score\nu;a;1.234\nu;b;999\n", "'1.234' could be 1.234 or 1234"),

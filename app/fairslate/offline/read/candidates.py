@@ -1,14 +1,15 @@
 """The candidates of each list in a chunk, whose columns are converted once for all of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from fairslate.domain.candidates import Candidates
-from fairslate.domain.columns import Column
+from fairslate.domain.candidates import LARGEST_SCORE, Candidates
+from fairslate.domain.columns import Column, Positions
 from fairslate.domain.errors import InvalidFileError, InvalidRequestError, quoted
 from fairslate.domain.items import ItemId
 from fairslate.domain.limits import Limits
@@ -34,6 +35,30 @@ class Entry(NamedTuple):
         return (self.own and self.own.k) or policy.k or len(self.candidates.ids)
 
 
+@dataclass(slots=True)
+class _Ids(Sequence[ItemId]):
+    """Most of a list's ids are never asked for."""
+
+    known: list[ItemId]
+    codes: Positions
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self.known[self.codes[place]]
+
+    def __iter__(self) -> Iterator[ItemId]:
+        return map(self.known.__getitem__, self.codes.tolist())
+
+
+class _Sound(Candidates):
+    """Of a chunk that has passed the checks as a whole, which is several times quicker."""
+
+    def __init__(self, *columns: Any, limits: Limits) -> None:
+        self.ids, self.scores, self._labels, self._attributes = columns
+
+
 def entries_of(chunk: Chunk, reader: Reader, limits: Limits) -> Iterator[Entry]:
     """In the order of `rank` where that is read. Without a column of scores, each is 0."""
     lists = np.arange(len(chunk.sizes), dtype=np.int32).repeat(chunk.sizes)
@@ -51,16 +76,16 @@ def entries_of(chunk: Chunk, reader: Reader, limits: Limits) -> Iterator[Entry]:
         kept = np.flatnonzero(scores != -np.inf) if order is None else order[scores[order] != -np.inf]
         rows, lists, scores = rows.take(kept), lists[kept], scores[kept]
     known, codes = encoded_ids(rows, reader.parts["id"])
-    ids = known.to_numpy(zero_copy_only=False).astype(object, copy=False)  # made once a chunk
+    ids, pairs = known.to_numpy(zero_copy_only=False).tolist(), np.sort(lists * np.int64(len(known)) + codes)
+    is_sound = (pairs[1:] != pairs[:-1]).all() and (np.abs(scores) <= LARGEST_SCORE).all()
+    kind = _Sound if is_sound and (chunk.sizes <= limits.max_candidates).all() else Candidates  # which names the fault
     labels, attributes = reader.labels(rows), reader.attribute_columns(rows)
     bounds = lists.searchsorted(np.arange(len(times) + 1, dtype=np.int32)).tolist()
     for place, list_id in enumerate(chunk.list_ids.to_pylist()):
         span = slice(bounds[place], bounds[place + 1])
         columns = {name: _part(column, span) for name, column in attributes.items()}
         try:
-            candidates = Candidates(
-                ids.take(codes[span]).tolist(), scores[span], _part(labels, span), columns, limits=limits
-            )
+            candidates = kind(_Ids(ids, codes[span]), scores[span].copy(), _part(labels, span), columns, limits=limits)
             time = time_of(times[place]) if "time" in reader.parts else None
             if time and last_times[place] and abs(time_of(last_times[place]) - time) > timedelta(hours=1):
                 raise InvalidFileError(

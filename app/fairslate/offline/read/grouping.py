@@ -124,7 +124,7 @@ def _spans(sizes: Indices, most_rows: int, most_lists: int) -> Iterator[tuple[in
 
 
 def _by_list(rows: pa.Table) -> pa.Table:
-    return rows.take(_stable_order(rows[_NUMBER].to_numpy()))
+    return rows.combine_chunks().take(_stable_order(rows[_NUMBER].to_numpy()))
 
 
 def _stable_order(keys: Positions) -> Positions:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from fairslate.domain.errors import InvalidFileError, listing, quoted
 
@@ -41,6 +42,7 @@ class Layout:
         return f"--{name.replace('_', '-')} {self.role}{'=' * bool(self.role)}{value}"
 
 
+@cache
 def fold(name: str) -> str:
     """`List ID`, `list-id`, `LIST_ID` and RecBole's `list_id:token` are one header."""
     return re.sub(r"[\s_-]+", "", RECBOLE_TYPE.sub("", name)).casefold()

@@ -125,8 +125,9 @@ def ids_in(rows: pa.Table, column: str) -> pa.Array:
 
 
 def encoded_ids(rows: pa.Table, column: str) -> tuple[pa.Array, Positions]:
-    """Ids, perhaps with repeats and unused ones, and each row's place among them."""
-    if not _is_coded(ids := _whole(rows[column])) or ids.null_count:
+    """Distinct ids, perhaps with unused ones, and each row's place among them."""
+    ids = _whole(rows[column])
+    if not _is_coded(ids) or ids.null_count or len(ids.dictionary.unique()) < len(ids.dictionary):
         ids = ids_in(rows, column).dictionary_encode()
     return _plain(ids.dictionary), ids.indices.to_numpy()
 
@@ -145,6 +146,8 @@ def _plain(column: pa.ChunkedArray | pa.Array) -> pa.Array:
     values = column if isinstance(column, pa.Array) else _whole(column)
     if pa.types.is_dictionary(values.type):
         values = values.dictionary_decode()
+    if pa.types.is_timestamp(values.type) and values.type.unit == "ns":  # which only pandas can hold
+        return values.cast(pa.timestamp("us", values.type.tz), safe=False)
     if values.type == pa.uuid():
         encoded = values.storage.dictionary_encode()
         texts = [str(UUID(bytes=value)) for value in encoded.dictionary.to_pylist()]
@@ -163,6 +166,6 @@ def _parsed(rows: pa.Table, texts: pa.Array, column: str, notation: Notation) ->
 
 def _refuse_rows(rows: pa.Table, faulty: pa.Array | None, fault: str) -> None:
     if faulty is not None and (place := pc.index(faulty, True).as_py()) >= 0:
-        (row,) = rows.slice(place, 1).to_pylist()
-        known = ", ".join(f"{name} {quoted(value)}" for name, value in list(row.items())[:6] if value is not None)
+        row = {name: _plain(rows[name].slice(place, 1))[0].as_py() for name in rows.column_names[:6]}
+        known = ", ".join(f"{name} {quoted(value)}" for name, value in row.items() if value is not None)
         raise InvalidFileError(fault + (f" (in the row with {known})" if known else ""))

@@ -133,7 +133,7 @@ def joined(tables: Sequence[pa.Table]) -> pa.Table:
         is_mixed = len({column.type for column in columns}) > 1
         if coded and (is_mixed or sum(len(chunk.dictionary) - len(chunk) for chunk in coded) > 0):
             tables = [each.set_column(place, name, each[name].cast(coded[0].type.value_type)) for each in tables]
-    return pa.concat_tables(tables).combine_chunks()
+    return pa.concat_tables(tables)
 
 
 @contextmanager

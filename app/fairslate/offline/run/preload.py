@@ -2,13 +2,21 @@
 
 import gc
 
-import pyarrow as pa
 
-import fairslate.offline.run.jobs
-import fairslate.service.rerank  # noqa: F401
-from fairslate.domain.limits import Limits
-from fairslate.service.runtime import warm_runtime
+def _load() -> None:
+    import pyarrow as pa
 
-warm_runtime(Limits())
-pa.array([])  # Arrow's first array imports pandas, if that is installed
-gc.freeze()  # or each full collection, and the exit, would walk all that the libraries have loaded
+    import fairslate.offline.run.jobs
+    import fairslate.service.rerank  # noqa: F401
+    from fairslate.domain.limits import Limits
+    from fairslate.service.runtime import warm_runtime
+
+    warm_runtime(Limits())
+    pa.array([])  # Arrow's first array imports pandas, if that is installed
+
+
+# Or each full collection, and the exit, would walk all that the libraries have loaded.
+gc.disable()
+_load()
+gc.freeze()
+gc.enable()

@@ -26,7 +26,7 @@ def process_context() -> BaseContext:
     if "forkserver" not in multiprocessing.get_all_start_methods():
         return multiprocessing.get_context("spawn")
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["fairslate.offline.run.preload"])
+    context.set_forkserver_preload(["__main__", "fairslate.offline.run.preload"])
     return context
 
 
