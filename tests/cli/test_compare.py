@@ -111,6 +111,22 @@ def fairness(shares, target):
     return 1 - sum(bits) / 2
 
 
+@pytest.mark.parametrize(
+    ("rows", "status", "said"),
+    [
+        (["v,0,a,x", "v,1,b,x", "w,,,"], 0, "Over 3 lists"),
+        (["u,4,c,x", "v,2,a,x"], 0, "Lists whose ranks have gaps or repeats, and are counted as 1, 2, 3...: 2."),
+        (["u,2,c,x"], 0, "Lists whose ranks have gaps or repeats, and are counted as 1, 2, 3...: 1."),
+        (["u,NaN,c,x"], 2, "fairslate: served.csv: rank is not a finite number (in the row with list_id 'u', id 'c'"),
+        (["```"], 2, "fairslate: served.csv: the row '```' looks like a footer"),
+    ],
+)
+def test_no_served_row_is_given_another_rank_in_silence(rows, status, said):
+    write("served.csv", ["list_id,rank,id,groups", "u,1,a,x", "u,2,b,x", *rows])
+    ran = run("evaluate", "audit", "served.csv")
+    assert (ran.status, ran.err[: len(said)]) == (status, said)
+
+
 @pytest.mark.parametrize("form", ["order", "ranks", "arrays"])
 def test_audit(lists, form):
     served = {user: [each["id"] for each in candidates[:4]] for user, candidates in lists.items()}

@@ -9,6 +9,9 @@ import pytest
 
 from fairslate.cli import load
 from fairslate.offline.read import reader
+from fairslate.offline.read.attributes import Wanted
+from fairslate.offline.read.items import ItemFile
+from fairslate.offline.read.layout import Layout
 from tests.cli.commands import run
 
 CAP = {"k": 2, "constraints": [{"type": "count", "by": "genres", "max": 1}]}
@@ -198,6 +201,29 @@ def test_a_list_that_a_rule_would_miss_is_found_however_late_it_comes(monkeypatc
     policy = {"k": 1, "constraints": [{"type": "exclude", "groups": ["genres=war"]}]}
     assert "--separator 'genres=;'" in ranked("scores.csv", policy)
     assert ranked("scores.csv", policy, "--separator", "genres=;") == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("other", "warning"),
+    [
+        ("noir", None),
+        ("Caf\u00e9", "holds both 'Caf\u00e9' and 'caf\u00e9', which count as two values."),
+        ("noir|cafe\u0301", "(their accents are encoded differently), which count as two values."),
+    ],
+)
+def test_values_that_differ_only_in_case_or_encoding_are_pointed_out(loaded, caplog, other, warning):
+    text = f"list_id,id,score,genres\nu,a,2,caf\u00e9\nu,b,1,{other}\n"
+    assert len(loaded("scores.csv", text)) == 2
+    assert ranked("scores.csv", CAP) == ["a", "b"]
+    assert [message.endswith(warning) for message in caplog.messages] == [True] * 2 * bool(warning)
+
+
+def test_nanoseconds_are_read_alike_with_pandas_or_without():
+    """Arrow gives them to pandas, and fails where that is not installed."""
+    listed = pa.array([1_600_000_000_123_456_789], pa.timestamp("ns", "UTC"))
+    pq.write_table(pa.table({"id": ["a"], "listed": listed}), "items.parquet")
+    with ItemFile.open(Path("items.parquet"), Layout(), Wanted(), whole=True) as items:
+        assert [item.attributes for item in items] == [{"listed": "2020-09-13 12:26:40.123456+00:00"}]
 
 
 def test_columns_of_one_name_can_be_named_apart(loaded):

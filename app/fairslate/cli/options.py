@@ -58,6 +58,8 @@ def say_of_rows(summary: RunSummary) -> None:
         say(f"Rows whose id is not in the catalogue: {summary.rows['unknown']:,}.")
     if summary.rows["masked"]:
         say(f"Rows left out for a score of -inf: {summary.rows['masked']:,}.")
+    if summary.rows["uneven"]:
+        say(f"Lists whose ranks have gaps or repeats, and are counted as 1, 2, 3...: {summary.rows['uneven']:,}.")
 
 
 def refuse_overwriting(output: Path | None, *inputs: Path | None) -> None:

@@ -30,6 +30,7 @@ class Entry(NamedTuple):
     time: datetime | None = None
     own: RerankOptions | None = None  # what a recorded request added to its policy
     masked: int = 0  # rows left out for a score of -inf
+    uneven: bool = False  # whether its ranks have gaps or repeats
 
     def depth(self, policy: RerankOptions) -> int:
         return (self.own and self.own.k) or policy.k or len(self.candidates.ids)
@@ -80,6 +81,7 @@ def entries_of(chunk: Chunk, reader: Reader, limits: Limits) -> Iterator[Entry]:
     is_sound = (pairs[1:] != pairs[:-1]).all() and (np.abs(scores) <= LARGEST_SCORE).all()
     kind = _Sound if is_sound and (chunk.sizes <= limits.max_candidates).all() else Candidates  # which names the fault
     labels, attributes = reader.labels(rows), reader.attribute_columns(rows)
+    ranks = reader.numbers(rows, "rank") if "rank" in reader.parts else np.zeros(0)
     bounds = lists.searchsorted(np.arange(len(times) + 1, dtype=np.int32)).tolist()
     for place, list_id in enumerate(chunk.list_ids.to_pylist()):
         span = slice(bounds[place], bounds[place + 1])
@@ -94,7 +96,8 @@ def entries_of(chunk: Chunk, reader: Reader, limits: Limits) -> Iterator[Entry]:
         except InvalidRequestError as error:
             raise InvalidFileError(f"list {quoted(list_id)}: {error.detail}") from None
         candidates.is_scored = "score" in reader.parts
-        yield Entry(list_id, candidates, time, None, int(masked[place]))
+        shifts = {rank - at for at, rank in enumerate(ranks[span].tolist())}  # ranks may count from 0 or from 1
+        yield Entry(list_id, candidates, time, None, int(masked[place]), not (shifts <= {0} or shifts <= {1}))
 
 
 def order_in_time(table: Table, reader: Reader) -> pa.Array:

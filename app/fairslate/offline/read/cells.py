@@ -2,6 +2,7 @@
 
 import ast
 import json
+import logging
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -68,11 +69,12 @@ class CellFormat:
             for text in self._unsplit(plain, mark):
                 if text not in self.named and any(part.strip() in self.named for part in text.split(mark)):
                     raise self._doubt(text, mark)
-        names = {folded(normalize("NFKC", name)): name for name in self.named}
+        names = {_likeness(name): name for name in self.named}
         for value in set().union(*cells).difference(self.named) if names else ():
-            if name := names.get(folded(normalize("NFKC", value))):
+            if name := names.get(_likeness(value)):
                 raise InvalidFileError(
-                    f"{self.column} holds {quoted(value)}, which a rule for {quoted(name)} would miss; spell them alike"
+                    f"{self.column} holds {quoted(value)}, which a rule for {quoted(name)} would miss; "
+                    f"spell them alike{_unseen(value, name)}"
                 )
         return cells
 
@@ -109,6 +111,23 @@ class CellFormat:
             f"{self.column} {quoted(text)} could be several values or one; say which with --separator "
             f"'{self.column}={mark}' or --separator '{self.column}=' (in Python, make each cell a list)"
         )
+
+
+def warn_of_twins(values: Sequence[str], where: str) -> None:
+    """A cap on each value, or a table of shares, would count `Oak` and `oak` apart."""
+    first: dict[str, str] = {}
+    for value in values:
+        if (twin := first.setdefault(_likeness(value), value)) != value:
+            both = f"{quoted(twin)} and {quoted(value)}{_unseen(twin, value)}"
+            return logging.getLogger(__name__).warning("%s holds both %s, which count as two values.", where, both)
+
+
+def _likeness(text: str) -> str:
+    return folded(normalize("NFKC", text))
+
+
+def _unseen(one: str, other: str) -> str:
+    return " (their accents are encoded differently)" * (normalize("NFC", one) == normalize("NFC", other))
 
 
 def _all(texts: pa.Array, pattern: str) -> bool:

@@ -14,13 +14,12 @@ from fairslate.domain.columns import Column, cell_of
 from fairslate.domain.errors import InvalidFileError, quoted
 from fairslate.domain.items import StoredItem
 from fairslate.offline.read.attributes import Wanted
-from fairslate.offline.read.layout import RECBOLE_TYPE, Layout
+from fairslate.offline.read.layout import FOOTER, RECBOLE_TYPE, Layout
 from fairslate.offline.read.reader import Reader, ids_in
 from fairslate.offline.read.tables import Table, naming, open_table
 
 BATCH_ROWS = 4096  # texts may be long
 
-_FOOTER = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt):?|```")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
@@ -57,7 +56,7 @@ class ItemFile:
                     seen[str(item.id)] = None
                     yield item
             header, last = self.table.parts["id"], next(reversed(seen))
-            if self.table.delimiter and (header in seen or _FOOTER.fullmatch(last)):
+            if self.table.delimiter and (header in seen or FOOTER.fullmatch(last)):
                 fault = f"the row {quoted(header if header in seen else last)} looks like a header or a footer"
                 raise InvalidFileError(f"{fault}; remove it" + ", or move it up" * (header not in seen))
         yield from filter(None, seen.values())

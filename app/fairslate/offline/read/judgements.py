@@ -89,8 +89,6 @@ def _queries(pairs: list[tuple[str, str | None]]) -> dict[str, Query]:
 
 def _whole(grades: np.ndarray) -> list[int]:
     """trec_eval takes integers. Scaling every grade changes neither nDCG nor what counts as relevant."""
-    if not np.isfinite(grades).all():
-        raise InvalidFileError(f"the relevance {grades[~np.isfinite(grades)][0]} is not a finite number")
     grades = grades.clip(min=0)
     for scale in 1, 2, 10, 100, 1000:
         if np.allclose(scaled := grades * scale, scaled.round(), rtol=0, atol=1e-6) and scaled.max() <= LARGEST_GRADE:

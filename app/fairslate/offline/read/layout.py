@@ -10,6 +10,7 @@ from fairslate.domain.errors import InvalidFileError, listing, quoted
 LIST_PARTS = ("list_id", "id", "score")
 TREC_RUN = ("list_id", "Q0", "id", "rank", "score", "tag")
 TREC_QRELS = ("list_id", "iteration", "id", "relevance")
+FOOTER = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt):?|```")
 RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from fairslate.domain.columns import Column, Positions, cell_of
 from fairslate.domain.errors import InvalidFileError, quoted
 from fairslate.offline.read.attributes import Wanted
-from fairslate.offline.read.cells import CellFormat
+from fairslate.offline.read.cells import CellFormat, warn_of_twins
 from fairslate.offline.read.layout import Layout
 from fairslate.offline.read.nested import JOINER, as_texts, is_list
 from fairslate.offline.read.numbers import Notation, notation_of
@@ -44,7 +44,7 @@ class Reader:
         }
         self._formats = {}
         described = [*self.attributes.items(), *([("", parts["groups"])] if "groups" in parts else [])]
-        for column in {column for _, column in described}:
+        for column in dict.fromkeys(column for _, column in described):
             names = [name for name, own in described if own == column]
             prefixes = [name and f"{name}=" for name in names]
             named = {each.removeprefix(start) for start in prefixes for each in wanted.named if each.startswith(start)}
@@ -55,7 +55,10 @@ class Reader:
     def of(cls, table: Table, wanted: Wanted) -> Reader:
         with naming(table.path):
             sample = next(table.batches([*table.parts.values(), *wanted.among(table.others).values()], SAMPLE_ROWS))
-            return cls(sample, table.parts, table.others, wanted, table.layout, table.delimiter)
+            reader = cls(sample, table.parts, table.others, wanted, table.layout, table.delimiter)
+            for column in reader._formats:
+                warn_of_twins(reader._column(sample[:SAMPLE_ROWS], column).values(), f"{table.path}: {column}")
+            return reader
 
     @property
     def columns(self) -> list[str]:
@@ -76,6 +79,8 @@ class Reader:
         elif pa.types.is_nested(values.type) or pa.types.is_temporal(values.type):
             raise InvalidFileError(f"{column} holds {values.type}, not numbers")
         numbers: Floats = values.cast(pa.float64(), safe=False).to_numpy()
+        if part != "score":  # which may be -inf
+            _refuse_rows(rows, pa.array(~np.isfinite(numbers)), f"{column} is not a finite number")
         return numbers
 
     def texts(self, rows: pa.Table, part: str = "text") -> list[str | None]:

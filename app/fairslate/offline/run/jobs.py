@@ -19,7 +19,7 @@ from fairslate.offline.read.attributes import Wanted
 from fairslate.offline.read.candidates import order_in_time
 from fairslate.offline.read.grouping import Lists
 from fairslate.offline.read.items import ItemFile
-from fairslate.offline.read.layout import LIST_PARTS, TREC_RUN, Layout, find_parts
+from fairslate.offline.read.layout import FOOTER, LIST_PARTS, TREC_RUN, Layout, find_parts
 from fairslate.offline.read.reader import Reader
 from fairslate.offline.read.tables import Table, naming, open_table
 from fairslate.offline.run.lists import Reranker
@@ -99,6 +99,8 @@ def open_job(
         if inputs.items and any(each.collection for each in policies):
             _refuse_stored_groups(wanted, [*files, (table, reader)])
         lists = Lists(table, reader.columns, order_in_time(table, reader) if by_time else None)
+        if served and lists.sizes[-1] == 1 and FOOTER.fullmatch(last := str(lists.ids[-1])):  # not an empty list
+            raise InvalidFileError(f"the row {quoted(last)} looks like a footer; remove it, or move it up")
         longest = int(lists.sizes.argmax())
         limits.enforce("max_candidates", lists.sizes[longest], f"list {quoted(lists.ids[longest].as_py())}")
         yield Job(policies, lists, Reranker(reader, limits, catalogues.for_policy))

@@ -27,7 +27,7 @@ class RunSummary:
     missed: Counter[str] = field(default_factory=Counter)  # the relaxed lists that missed each rule
     failures: list[tuple[Any, str]] = field(default_factory=list)  # the first few: list id and cause
     unmatched: set[str] | None = None  # the names that matched nothing in any list
-    rows: Counter[str] = field(default_factory=Counter)  # masked, and known or unknown to the catalogue
+    rows: Counter[str] = field(default_factory=Counter)  # masked, known or unknown to the catalogue; uneven lists
     stranger: Any = None  # an id that the catalogue lacks
 
     @classmethod
@@ -49,6 +49,7 @@ class RunSummary:
 
     def count_rows(self, entry: Entry, report: Any) -> None:
         self.rows["masked"] += entry.masked
+        self.rows["uneven"] += entry.uneven
         self._note_unmatched(set(report.get("unmatched", ())) if report else None)
         if report and (unknown := report.get("unknown_ids")) is not None:
             self.rows.update(unknown=len(unknown), known=len(entry.candidates.ids) - len(unknown))
