@@ -148,8 +148,8 @@ def test_rows_that_cross_blocks(name, monkeypatch):
 def test_the_quick_parser_takes_only_what_the_strict_one_reads_alike():
     random, taken = Random(0), 0
     dialect = delimited.Dialect(Layout(), ["a", "b"], ",", '"', None)
-    for _ in range(3000):
-        block = "".join(random.choices(['"', ",", "\n", " ", "x", '"x"', 'x,"y"\n', '"",'], k=random.randint(1, 6)))
+    pieces = ['"', ",", "\n", " ", "x", '"x"', 'x,"y"\n', '"",']
+    for block in {"".join(random.choices(pieces, k=random.randint(1, 6))) for _ in range(3000)}:
         if quick := dialect._at_once(block):
             taken += 1
             read = quick, dialect._row_by_row(block, (), 0)

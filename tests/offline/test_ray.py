@@ -32,6 +32,7 @@ ray.init(
     object_store_memory=100 * 2**20, _node_ip_address="127.0.0.1", _temp_dir=sys.argv[1],
 )
 assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
+ray.data.DataContext.get_current().default_hash_shuffle_parallelism = 4  # not 200 partitions for 12 lists
 """
 
 
