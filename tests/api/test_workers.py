@@ -1,12 +1,14 @@
 """The start and end of a server with several workers."""
 
 import socket
+from contextlib import ExitStack
 
 import filelock
 import httpx
 import pytest
 
 from fairslate.api.routes.examples import FLOORS
+from fairslate.api.warm_up import KERNELS
 from tests.api.traffic import FLOORS_IDS, assert_problem, children, connect, ids_of, metric, paused, send, status_from
 from tests.server import LEAN, running_server, wait_until
 
@@ -15,8 +17,9 @@ TWO = {"workers": 2, **LEAN}
 
 def test_no_request_meets_a_cold_worker_once_ready_and_a_drain_closes_the_port(tmp_path):
     (tmp_path / "run").mkdir()
-    compiling = filelock.FileLock(tmp_path / "run" / "search.lock")
-    with compiling, running_server(data_dir=tmp_path, wait_for="/health", **TWO) as server:
+    with ExitStack() as stack:
+        locks = [stack.enter_context(filelock.FileLock(tmp_path / "run" / f"{name}.lock")) for name in KERNELS]
+        server = stack.enter_context(running_server(data_dir=tmp_path, wait_for="/health", **TWO))
 
         def ask(method, path, **arguments):
             """On a new connection, which any worker may take."""
@@ -24,15 +27,19 @@ def test_no_request_meets_a_cold_worker_once_ready_and_a_drain_closes_the_port(t
 
         wait_until(lambda: server.log.read_text().count("startup complete") == 2)
         first, second = children(server.process.pid)
-        with paused(second.pid):
-            compiling.release()
-            wait_until(lambda: ask("POST", "/rerank", json=FLOORS).is_success, 300)
-            assert_problem(ask("GET", "/ready"), 503, "starting", "another worker")
+        helper, *_ = wait_until(lambda: children(second.pid))
+        with paused(helper.pid):  # Paused for so long, the worker itself might be replaced.
+            for lock in locks:
+                lock.release()
+            wait_until(lambda: metric(server, "workers_ready") == 1, 300)
+            with paused(second.pid):
+                assert ids_of(ask("POST", "/rerank", json=FLOORS)) == FLOORS_IDS
+                assert_problem(ask("GET", "/ready"), 503, "starting", "another worker")
         wait_until(lambda: ask("GET", "/ready").is_success)
         with paused(first.pid):
             assert ids_of(ask("POST", "/rerank", json=FLOORS)) == FLOORS_IDS
 
-        with compiling:  # which keeps the replacement cold
+        with locks[0]:  # which keeps the replacement cold
             second.kill()
             wait_until(lambda: any(children(each.pid) for each in children(server.process.pid) if each != first))
             with paused(first.pid):
