@@ -52,7 +52,7 @@ def visit(tab, server, view="contracts"):
 
 def test_an_empty_page_names_the_example_and_then_fills_in_with_trouble_first(tab, keyed_server, shop):
     visit(tab, keyed_server)
-    expect(tab.locator("#no-contracts code")).to_have_text(
+    expect(tab.locator("#no-contracts pre code")).to_have_text(
         f"uv run --no-dev python examples/marketplace.py {keyed_server.url}"
     )
     expect(tab.locator("#no-contracts")).to_be_visible()
@@ -100,6 +100,35 @@ def test_a_thousand_accounts_are_paged_filtered_and_searched_on_a_phone(tab, key
     tab.get_by_label("Find an account").fill("")
     tab.get_by_role("button", name=f"{statuses['kept']} Kept").click()
     expect(names).to_have_text(["seller=big", "seller=small"])
+
+
+def test_an_account_beyond_the_worst_thousand_is_found_and_charted(tab, keyed_server, shop):
+    sign(shop, "many", type="count", groups=["seller=big", *(f"seller=a{number}" for number in range(1000))], min=10)
+    serve_lists(shop, "many")
+    visit(tab, keyed_server)
+    names = tab.locator(".account th button")
+    expect(tab.locator(".paging")).to_contain_text("leaves out 1 account")
+    tab.get_by_label("Find an account").fill("big")
+    expect(names).to_have_text(["seller=big"])
+    names.click()
+    expect(tab.locator(".details")).to_contain_text(f"Impressions so far: {LISTS},")
+    tab.get_by_label("Find an account").fill("")
+    expect(names).to_have_count(25)
+    tab.get_by_role("button", name="1 Kept").click()
+    expect(names).to_have_text(["seller=big"])
+
+
+def test_a_count_that_falls_just_short_is_not_shown_as_met(tab, keyed_server, shop):
+    sign(shop, "close", type="count", groups=["seller=big"], min=8)
+
+    def just_short(route):
+        answer = shop[0].get("/contracts").json()
+        answer["contracts"][0]["accounts"][0] |= {"status": "behind", "delivered": 5, "projected": 7.6}
+        route.fulfill(json=answer)
+
+    tab.route("**/contracts?*", just_short)
+    visit(tab, keyed_server)
+    expect(tab.locator("[data-label=Projected]")).to_have_text("7")
 
 
 def test_the_form_adds_a_contract_with_the_admin_key_and_overwrites_none(tab, keyed_server, shop):

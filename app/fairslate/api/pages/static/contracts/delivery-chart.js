@@ -49,8 +49,8 @@ function plot(track, { left, right, top, bottom }, most) {
   const y = (value) => bottom - (value / most) * (bottom - top);
   function line(kind) {
     const points = track[kind].map((value, at) => `${xs[at]},${y(value)}`);
-    // The second time is that of the first lists. Until then nothing grew but a schedule that follows the clock.
-    if (kind === "delivered" || track.unit === "exposure") points.splice(1, 0, `${xs[1]},${y(0)}`);
+    // With a history, its second time is that of the first lists. Until then only a schedule by the clock grew.
+    if (xs.length > 2 && (kind === "delivered" || track.unit === "exposure")) points.splice(1, 0, `${xs[1]},${y(0)}`);
     return svg("polyline", { class: kind, points: points.join(" ") });
   }
   const now = svg("circle", { cx: xs.at(-1), cy: y(track.delivered.at(-1)), r: 2.75 });

@@ -3,7 +3,7 @@
 import { call, path } from "../shared/api.js";
 import { STATUSES } from "./words.js";
 
-export const USUAL_ACCOUNTS = 1000; // of each contract, the worst
+export const USUAL_ACCOUNTS = 1000; // of each contract, the worst, unless some are looked for
 const ALL_ACCOUNTS = 1_000_000;
 const ORDER = Object.keys(STATUSES);
 const BY_NAME = new Intl.Collator("en", { numeric: true });
@@ -12,14 +12,14 @@ export const sum = (values) => values.reduce((total, value) => total + value, 0)
 
 /** `view` has the `contract` and the instant `at` in its period, a `status`, text to `find`, a `page`, and `loadsAll`. */
 export async function fetchAccounts(job, view, pageSize) {
-  const limit = view.loadsAll ? ALL_ACCOUNTS : USUAL_ACCOUNTS;
+  const wanted = view.find.trim().toLowerCase();
+  const limit = view.loadsAll || view.status || wanted ? ALL_ACCOUNTS : USUAL_ACCOUNTS;
   const { contracts } = await call(job, path(["contracts"], { accounts: view.contract ? 1 : limit }));
   const chosen = view.contract && contracts.some(({ name }) => name === view.contract);
   if (view.contract && !chosen) return fetchAccounts(job, { ...view, contract: null, at: null }, pageSize);
   const shown = chosen ? [await call(job, path(["contracts", view.contract], { at: view.at, limit }))] : contracts;
 
   const loaded = shown.flatMap((contract) => contract.accounts.map((account) => ({ ...account, contract })));
-  const wanted = view.find.trim().toLowerCase();
   const matching = loaded
     .filter(({ status }) => !view.status || status === view.status)
     .filter(({ group, contract }) => `${group} ${contract.name}`.toLowerCase().includes(wanted))

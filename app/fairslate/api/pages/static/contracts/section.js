@@ -28,7 +28,7 @@ let opened = null; // the key of the row that is open
 let drawn = null;
 
 export function startContracts() {
-  find("#no-contracts code").textContent =
+  find("#no-contracts pre code").textContent =
     `uv run --no-dev python examples/marketplace.py ${SERVER.replace(/\/$/, "")}`;
   contractFilter.onchange = () => change({ contract: contractFilter.value || null, at: null, status: null });
   accountFilter.oninput = () => change({ find: accountFilter.value });

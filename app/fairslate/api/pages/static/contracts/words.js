@@ -21,10 +21,11 @@ export const isCap = ({ type, min }) => type === "max_exposure" || (type === "co
 export const statusTitle = (status, contract) =>
   status === "behind" && isCap(contract) ? "Heading over" : STATUSES[status].title;
 
-/** What an account has, or is heading for, in the contract's own unit. */
+/** What an account has, or is heading for, in the contract's own unit. Rounding never makes a miss look kept. */
 export function amount(value, contract) {
   if (value === null) return "–";
-  return contract.type === "count" ? number(Math.round(value)) : fine(value, isCap(contract) ? "ceil" : "floor");
+  const rounding = isCap(contract) ? "ceil" : "floor";
+  return contract.type === "count" ? number(Math[rounding](value.toPrecision(12))) : fine(value, rounding);
 }
 
 export function promise({ type, alpha, min, max }) {
