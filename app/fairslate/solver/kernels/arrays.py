@@ -26,6 +26,11 @@ def mix(value: Any) -> int:
 
 
 @inlined
+def has_bit(words: Indices, number: Any) -> bool:
+    return bool((words[np.uint64(number >> 6)] >> (number & 63)) & 1)
+
+
+@inlined
 def copy(source: NDArray[Any], target: NDArray[Any]) -> None:
     for index in range(len(source)):
         target[index] = source[index]

@@ -14,6 +14,7 @@ from typing import Any, cast, dataclass_transform
 
 import numba
 from llvmlite import ir
+from llvmlite.binding import Linkage
 from numba.core import cgutils, codegen, compiler, imputils, types
 from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate
@@ -35,11 +36,23 @@ class _Unfinished(codegen.JITCodeLibrary):
                 passes, builder = self._codegen._function_pass_manager()
                 passes.run(function, builder)
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
+        """numba would copy in all that the function calls, and copy that again into each of its callers."""
         self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        module, needed = self._final_module.clone(), list(dict.fromkeys(self._linking_libraries))
+        for library in needed:
+            if isinstance(library, _Unfinished):
+                module.link_in(library._final_module, preserve=True)
+                needed += [each for each in dict.fromkeys(library._linking_libraries) if each not in needed]
+        for library in needed:  # these come last, as they give only the functions that are already called
+            if not isinstance(library, _Unfinished):
+                module.link_in(library._get_module_for_linking(), preserve=True)
+        for function in module.functions:
+            if not function.is_declaration and function.linkage == Linkage.external:
+                function.linkage = Linkage.linkonce_odr
+        return module
 
 
 class _LibraryFlags(compiler.Flags):

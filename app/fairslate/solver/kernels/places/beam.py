@@ -7,7 +7,7 @@ beam that drops none has proven its best list.
 
 import numpy as np
 
-from fairslate.solver.kernels.arrays import copy, fill, integers, mix, zeros
+from fairslate.solver.kernels.arrays import copy, fill, has_bit, integers, mix, zeros
 from fairslate.solver.kernels.draft import Draft, adopt, keep_if_best
 from fairslate.solver.kernels.jit import allocating, inlined, kernel
 from fairslate.solver.kernels.meter import Meter, exhausted, spend
@@ -45,11 +45,6 @@ def _settle_totals(guide: Guide, beam: Beam, rank: int, parent: int, item: int, 
 
 
 @inlined
-def _holds(bits: Indices, item: int) -> bool:
-    return bool((bits[item >> 6] >> (item & 63)) & 1)
-
-
-@inlined
 def _mark(guide: Guide, beam: Beam, used: Indices, rank: int, group: int, age: int, item: int) -> int:
     """What a recent item's group adds to the key: nothing, if it can stand in the way of no other item."""
     if beam.variety:
@@ -66,8 +61,12 @@ def _extend(guide: Guide, beam: Beam, rank: int, parent: int) -> int:
     """Try each item at this rank, after one of the old prefixes. Return the work done."""
     old, new, used, steps = beam.old, beam.new, beam.used[rank & 1, parent], 30
     debt, recent_key, ancestor = old.debt[parent] + guide.closing[rank], 0, parent
-    for entry in range(guide.passing_start[rank], guide.passing_start[rank + 1]):
-        debt += 0.0 if _holds(used, guide.passing_item[entry]) else guide.passing_debt[entry]
+    straying, first, end = old.straying[parent], guide.passing_start[rank], guide.passing_start[rank + 1]
+    for passing in range(np.uint64(first), np.uint64(end)):
+        waits = 1 - int(has_bit(used, guide.passing_item[passing]))
+        debt += waits * guide.passing_debt[passing]
+        straying += waits * guide.passing_risk[passing]
+    steps += int(end - first) // 2
     fill(beam.in_window, 0.0)
     tries = TRIES + (0 if beam.variety else beam.width // 16) + 2 * beam.width // old.size
     for age in range(1, min(guide.longest_window, rank + 1)):
@@ -82,11 +81,12 @@ def _extend(guide: Guide, beam: Beam, rank: int, parent: int) -> int:
         steps += 10
     for entry in guide.choices[guide.choice_start[rank] : guide.choice_start[rank + 1]]:
         item, owed = guide.choice_item[entry], debt + guide.choice_debt[entry]
-        if owed >= min(beam.allowance, beam.bar - old.straying[parent]) or tries == 0:
-            beam.dropped = min(beam.dropped, owed)
+        least = debt + guide.least_debt_left[entry]
+        if least >= beam.allowance or debt + straying + guide.choice_promise[entry] >= beam.bar or tries == 0:
+            beam.dropped = min(beam.dropped, least)
             break
         steps += 5
-        if _holds(used, item) or not (guide.follows[item] == 0 or _holds(used, item - 1)):
+        if owed >= beam.allowance or has_bit(used, item) or not (guide.follows[item] == 0 or has_bit(used, item - 1)):
             continue
         groups, fits = guide.spaced[guide.spaced_start[item] : guide.spaced_start[item + 1]], True
         for group in groups:
@@ -97,7 +97,7 @@ def _extend(guide: Guide, beam: Beam, rank: int, parent: int) -> int:
         if not _settle_totals(guide, beam, rank, parent, item, owed):
             continue
         slot = new.size
-        new.straying[slot] = old.straying[parent] + beam.loyalty * (1.0 - guide.choice_share[entry])
+        new.straying[slot] = straying + (guide.choice_promise[entry] - guide.choice_debt[entry])
         new.promise[slot] += new.straying[slot]
         if new.promise[slot] >= beam.bar:
             beam.dropped = min(beam.dropped, new.debt[slot])
@@ -123,10 +123,11 @@ def run_beam(
     width: int,
     variety: int,
     loyalty: float,
+    caution: float,
     meter: Meter,
 ) -> float:
     """Look for lists that lose less than `limit`, in places whose prices prove `bound`. Return a better bound."""
-    guide, k, buckets = new_guide(model, board, places, meter), len(board.weight), 16
+    guide, k, buckets = new_guide(model, board, places, loyalty, caution, meter), len(board.weight), 16
     totals, words = len(guide.price) + guide.steered, guide.near.shape[1]
     width = max(min(width, MOST_BYTES // (24 * totals + 8 * k + 16 * words + 200)), 1)
     while buckets < 4 * width:
@@ -134,7 +135,6 @@ def run_beam(
     beam = Beam(
         width=width,
         variety=variety,
-        loyalty=loyalty,
         allowance=limit - bound,
         bar=np.inf,
         dropped=np.inf,

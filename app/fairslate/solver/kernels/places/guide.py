@@ -5,7 +5,7 @@ Items are numbered as in `places.items`, and the groups that have a window are n
 
 import numpy as np
 
-from fairslate.solver.kernels.arrays import integers, zero_matrix, zeros
+from fairslate.solver.kernels.arrays import copy, fill, has_bit, integers, zero_matrix, zeros
 from fairslate.solver.kernels.caps import WHOLE_LIST
 from fairslate.solver.kernels.jit import allocating, kernel, record
 from fairslate.solver.kernels.meter import Meter, spend
@@ -16,21 +16,26 @@ from fairslate.solver.problem import FREE, Floats, Indices
 
 EASY_DRIFT = 0.1  # of the most exposure that reordering the later ranks could move
 DEAR = 0.015  # of all the windows' prices
+CHANCE = 0.35  # that a later place will be free for an item
+CHANCE_PER_DEAR_GROUP = 0.7
 
 
 @record
 class Guide:
-    # An item that is not yet placed owes the least excess of its later places, or its price for staying out.
+    # An item that is not yet placed owes the least excess of its later places, or its price for staying out. Its
+    # *risk* is what it may well owe beyond that, as many of those places will be taken or blocked.
     first_debt: float
     passing_start: Indices  # per rank, and the end: the items that owe more once this rank is past, and how much
     passing_item: Indices
     passing_debt: Floats
-    choice_start: Indices  # per rank, and the end: its items, the debt that each adds (least first), and its loss
+    passing_risk: Floats
+    choice_start: Indices  # per rank, and the end: its items, and what each adds (the least promise first)
     choices: Indices
     choice_item: Indices
     choice_debt: Floats
     choice_loss: Floats
-    choice_share: Floats
+    choice_promise: Floats
+    least_debt_left: Floats  # of this choice and the later ones at its rank
     follows: Indices  # per item: 1 if it need only be tried after the item before it
     # The groups with a window.
     spaced_start: Indices  # per item, and the end: its groups
@@ -136,8 +141,49 @@ def _describe_windows(board: Board, places: Places, guide: Guide, number_of: Ind
             guide.near[rank, number >> 6] |= bit
 
 
+@allocating
+def _look_ahead(places: Places, guide: Guide, meter: Meter) -> Floats:
+    """Move the windows' prices so that a group pays at once for falling out of step. Return the places' new excess.
+
+    ahead[t] is the least debt that a group adds from rank t on, if no window holds it back there. The move takes
+    that from later ranks to earlier ones. No list's debt changes, and no price or excess falls below 0.
+    """
+    k, excess = len(guide.closing), zeros(places.size)
+    ahead, cheapest, members = zeros(k + 1), zeros(k), integers(places.item_count, 0)
+    copy(places.excess[: places.size], excess)
+    for group, window in enumerate(guide.window):
+        counts_items, priced, size = True, False, 0
+        for rank in range(k):
+            counts_items &= guide.window_shape[rank, group] == 1.0
+            priced |= guide.window_price[rank, group] > 0.0
+        if not (counts_items and priced):
+            continue
+        fill(cheapest, np.inf)
+        for number, item in enumerate(open_items(places)):
+            if has_bit(guide.members[group], number):
+                members[size], size = item, size + 1
+                for place in range(places.first[item], places.end[item]):
+                    cheapest[places.rank[place]] = min(cheapest[places.rank[place]], excess[place])
+                spend(meter, 3 * (np.int64(places.end[item]) - places.first[item]))
+        for rank in range(k - 1, -1, -1):
+            idle = guide.window_price[rank, group] + ahead[rank + 1]
+            ahead[rank] = min(idle, cheapest[rank] + ahead[min(rank + window, k)])
+            move = ahead[rank + 1] - ahead[rank]
+            guide.window_price[rank, group] += move
+            guide.closing[rank] += move * guide.window_room[rank, group]
+            guide.first_debt -= move * guide.window_room[rank, group]
+        for item in members[:size]:
+            for place in range(places.first[item], places.end[item]):
+                excess[place] += ahead[min(places.rank[place] + window, k)] - ahead[places.rank[place]]
+        spend(meter, 6 * k + 2 * places.item_count)
+    return excess
+
+
 @kernel
-def _describe_choices(model: Model, board: Board, places: Places, guide: Guide, passing: Floats) -> None:
+def _describe_choices(
+    model: Model, board: Board, places: Places, guide: Guide, excess: Floats, loyalty: float, caution: float
+) -> None:
+    """Leaves each choice's passing debt and risk under its own number, for `_order_choices`."""
     k, start, items, in_order = len(board.weight), guide.choice_start, model.items, True
     for rank in range(k):
         in_order &= model.positions.rank[rank] == rank
@@ -148,40 +194,50 @@ def _describe_choices(model: Model, board: Board, places: Places, guide: Guide, 
     for number, item in enumerate(open_items(places)):
         if in_order and number and places.items[number - 1] == item - 1:
             guide.follows[number] = items.cls[item - 1] == items.cls[item]
-        owed = board.rows.price[item_row(board, item)]
+        groups, chance = guide.spaced[guide.spaced_start[number] : guide.spaced_start[number + 1]], CHANCE
+        for group in groups:
+            chance *= CHANCE_PER_DEAR_GROUP if guide.dear[group] else 1.0
+        owed = feared = board.rows.price[item_row(board, item)]
         for place in range(int(places.end[item]) - 1, int(places.first[item]) - 1, -1):
-            rank, debt = places.rank[place], places.excess[place] - owed
+            rank, debt, risk = places.rank[place], excess[place] - owed, caution * (feared - owed)
             entry, start[rank + 1] = start[rank + 1], start[rank + 1] + 1
-            passing[entry], owed = max(-debt, 0.0), min(owed, places.excess[place])
-            for group in guide.spaced[guide.spaced_start[number] : guide.spaced_start[number + 1]]:
+            owed, feared = min(owed, excess[place]), feared - chance * max(feared - excess[place], 0.0)
+            guide.passing_debt[entry], guide.passing_risk[entry] = max(-debt, 0.0), risk - caution * (feared - owed)
+            for group in groups:
                 debt -= guide.window_shape[rank, group] * guide.window_price[rank, group]
             guide.choice_item[entry], guide.choice_debt[entry] = number, debt
+            guide.choice_promise[entry] = debt - risk + loyalty * (1.0 - places.share[place])
             guide.choice_loss[entry] = board.weight[rank] * (board.ideal[rank] - items.score[item])
-            guide.choice_share[entry] = places.share[place]
         guide.first_debt += owed - board.rows.price[item_row(board, item)]
     for item in range(len(places.first)):
         guide.first_debt += board.rows.price[item_row(board, item)]
-    size = 0
-    for rank in range(k):
-        first, end = start[rank], start[rank + 1]
+
+
+@kernel
+def _order_choices(guide: Guide) -> None:
+    size, choices, promise = 0, guide.choices, guide.choice_promise
+    for rank in range(len(guide.closing)):
+        first, end, least = guide.choice_start[rank], guide.choice_start[rank + 1], np.inf
         for entry in range(first, end):
-            guide.passing_item[size], guide.passing_debt[size] = guide.choice_item[entry], passing[entry]
-            size += int(passing[entry] > 0.0)
-            guide.choices[entry] = entry
+            debt, risk = guide.passing_debt[entry], guide.passing_risk[entry]
+            guide.passing_item[size] = guide.choice_item[entry]
+            guide.passing_debt[size], guide.passing_risk[size] = debt, risk
+            size += int(debt > 0.0 or risk != 0.0)
+            choices[entry] = entry
         guide.passing_start[rank + 1] = size
         for stride in (23, 5, 1):  # Shell's sort
             for entry in range(first + stride, end):
-                choice, slot = guide.choices[entry], entry
-                while (
-                    slot >= first + stride
-                    and guide.choice_debt[guide.choices[slot - stride]] > guide.choice_debt[choice]
-                ):
-                    guide.choices[slot], slot = guide.choices[slot - stride], slot - stride
-                guide.choices[slot] = choice
+                choice, slot = choices[entry], entry
+                while slot >= first + stride and promise[choices[slot - stride]] > promise[choice]:
+                    choices[slot], slot = choices[slot - stride], slot - stride
+                choices[slot] = choice
+        for slot in range(end - 1, first - 1, -1):
+            least = guide.least_debt_left[choices[slot]] = min(least, guide.choice_debt[choices[slot]])
 
 
 @allocating
-def new_guide(model: Model, board: Board, places: Places, meter: Meter) -> Guide:
+def new_guide(model: Model, board: Board, places: Places, loyalty: float, caution: float, meter: Meter) -> Guide:
+    """A prefix's promise gets `loyalty` for each rank off the relaxed solution, and `caution` x its items' risk."""
     k, n, size, words = len(board.weight), places.item_count, places.size, places.item_count // 64 + 1
     number_of, groups, traits = integers(len(board.window), FREE), 0, 0
     for item in open_items(places):
@@ -195,12 +251,14 @@ def new_guide(model: Model, board: Board, places: Places, meter: Meter) -> Guide
         passing_start=integers(k + 1, 0),
         passing_item=integers(size + 1, 0),
         passing_debt=zeros(size + 1),
+        passing_risk=zeros(size + 1),
         choice_start=integers(k + 2, 0),
         choices=integers(size, 0),
         choice_item=integers(size, 0),
         choice_debt=zeros(size),
         choice_loss=zeros(size),
-        choice_share=zeros(size),
+        choice_promise=zeros(size),
+        least_debt_left=zeros(size),
         follows=integers(n, 0),
         spaced_start=integers(n + 1, 0),
         spaced=integers(traits, 0),
@@ -225,6 +283,7 @@ def new_guide(model: Model, board: Board, places: Places, meter: Meter) -> Guide
     )
     _describe_totals(board, places, guide, chosen)
     _describe_windows(board, places, guide, number_of)
-    _describe_choices(model, board, places, guide, zeros(size))
+    _describe_choices(model, board, places, guide, _look_ahead(places, guide, meter), loyalty, caution)
+    _order_choices(guide)
     spend(meter, 4000 + board.rows.size + size * (30 + size // (8 * k)) + 3 * k * groups + 4 * (n + k) * len(chosen))
     return guide

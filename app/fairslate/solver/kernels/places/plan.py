@@ -18,10 +18,13 @@ from fairslate.solver.kernels.places.tree import grow, least_loss, new_tree, rou
 from fairslate.solver.problem import Floats, Indices
 
 COOLNESS = (0.004, 0.0002)  # the temperatures of the first two beams, as shares of the bound
-FIRST_WIDTH = 8
+FIRST_WIDTH = 4
+WIDTH_IN_TURNS = 32
 MOST_WIDTH = 20_000
 MOST_BEAMS = 14
-STEPS_PER_PREFIX = 200
+STEPS_PER_PREFIX = 500  # until a beam has shown better
+CAUTION = 0.6  # the part of its items' risk that a prefix is charged
+FAR = 0.04  # a gap that a beam seldom closes, so that the last one looks only for a better list
 FIRST_HOPE = 0.03  # the first tree looks for lists within this share of the bound, and each later one 4 times as far
 MODEST_HOPE = 0.01  # with many lines, where each place costs more
 MANY_LINES = 190
@@ -63,7 +66,7 @@ def _try_beam(
         for place in range(places.first[item], places.end[item]):
             places.share[place] /= max(total, 1.0)
     variety = max(width // 32, 1) if varied else 0
-    return min(run_beam(model, board, places, draft, bound, limit, width, variety, 0.0, meter), hope)
+    return min(run_beam(model, board, places, draft, bound, limit, width, variety, 0.0, CAUTION, meter), hope)
 
 
 @kernel
@@ -101,7 +104,8 @@ def _take_turns(
         10.0 * state.temperature,
     )
     trees = [new_tree(board, places, goal, bound, bound, capacity, meter) for _ in range(0)]  # the latest, if any
-    width, beams, on_beams, on_last_beam, on_trees, hope = 4 * FIRST_WIDTH, 0, 0, 0, 0, -np.inf
+    width, beams, on_beams, on_last_beam, on_trees, hope = WIDTH_IN_TURNS, 0, 0, 0, 0, -np.inf
+    steps_per_width = STEPS_PER_PREFIX * k
     while least < cutoff(goal, draft) and not exhausted(meter):
         start, growing = meter.spent, len(trees) > 0 and len(trees[0].waiting) > 0
         owed = on_beams + on_last_beam < windows * (head_start + share * on_trees) and not (
@@ -112,9 +116,13 @@ def _take_turns(
             rows.size = board.first_split
             copy(prices, rows.price)
         if beam_next:
-            width = min(width, max((meter.allowed - meter.spent) // (STEPS_PER_PREFIX * k), 16))
-            least = max(least, _try_beam(model, board, places, state, draft, goal, width, beams % 2 == 0, meter))
-            width, beams, on_last_beam = min(2 * width, MOST_WIDTH), beams + 1, meter.spent - start
+            affordable = 9 * (meter.allowed - start) // (10 * steps_per_width)
+            last = affordable < (width if steered else 2 * width)  # then it takes all that is left
+            width = min(max(affordable, 16), MOST_WIDTH) if last else width
+            varied = beams % 2 == 0 or (last and least + FAR * min(draft.best_loss, goal.stake) < draft.best_loss)
+            least = max(least, _try_beam(model, board, places, state, draft, goal, width, varied, meter))
+            on_last_beam = meter.spent - start
+            width, beams, steps_per_width = min(2 * width, MOST_WIDTH), beams + 1, on_last_beam // width + 1
             on_beams += on_last_beam
         elif growing:
             grow(model, board, places, reading, trees[0], draft, goal, meter)

@@ -17,7 +17,7 @@ class Prefixes:
     debt: Floats
     promise: Floats  # the debt and a guess at what steering will cost; the lowest are kept
     loss: Floats
-    straying: Floats  # a charge for the places that the relaxed solution does not take
+    straying: Floats  # a charge for the places that the relaxed solution does not take, and for the items' risk
     key: Indices  # a hash of all that the future depends on, but for the totals
     parent: Indices
     last: Indices  # the guide's number for the last item
@@ -28,7 +28,6 @@ class Prefixes:
 class Beam:
     width: int
     variety: int  # how many sets of items may share their recent groups; 0 for any number
-    loyalty: float  # the charge for straying at one rank
     allowance: float  # the most debt that can pay off
     bar: float  # the promise from which prefixes are dropped at this rank
     dropped: float  # the least debt of a prefix that was dropped

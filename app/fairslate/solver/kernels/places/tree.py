@@ -170,7 +170,8 @@ def grow(
         if due and bound < cutoff(goal, draft):
             reach = min(cutoff(goal, draft), limit + BEYOND_HOPE * min(limit, goal.stake))
             loyalty = (SLIGHT_LOYALTY if tree.beams % 2 else LOYALTY) * (limit - proven) / k
-            bound = max(bound, run_beam(model, board, places, draft, proven, reach, int(tree.width), 0, loyalty, meter))
+            width = int(tree.width)
+            bound = max(bound, run_beam(model, board, places, draft, proven, reach, width, 0, loyalty, 0.0, meter))
             tree.spent_on_beams, tree.beams = tree.spent_on_beams + meter.spent - before, tree.beams + 1
             tree.width = min(tree.width * WIDENING, MOST_WIDTH)
     full = board.rows.size == len(board.rows.limit) or tableau.size == len(tableau.row)
