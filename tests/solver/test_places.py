@@ -36,6 +36,14 @@ def feed(seed, n, k, alpha=0.0, weights=None):
     return Task(np.exp(0.6 * rng.normal(size=n) - 0.5 * tail), weights, rules)
 
 
+def tagged(seed, n, k, window=3, most=1):
+    """Items are in up to three spaced categories."""
+    rng = np.random.default_rng(seed)
+    tags = [sorted(set(uneven(rng, 12, rng.choice([1, 1, 2, 3])).tolist())) for _ in range(n)]
+    rules = [GroupCap("tags", cases.make_cap(tags, np.ones(k), window, most)), spacing(uneven(rng, 40, n), k, 4)]
+    return Task(rng.beta(2, 5, n), cases.log_weights(k), rules)
+
+
 def sellers(seed, n, k, count=20):
     rng, weights = np.random.default_rng(seed), cases.log_weights(k)
     seller = np.append(np.arange(3 * count) % count, uneven(rng, 2 * count, n - 3 * count))
@@ -82,8 +90,10 @@ def test_agrees_with_brute_force(max_gap):
         lambda s: feed(s, 36, 12, 0.4),
         lambda s: sellers(s, 30, 12, 5),
         lambda s: grid(s, 40, 12),
+        lambda s: tagged(s, 30, 12),
+        lambda s: tagged(s, 30, 12, 5, 2),
     ],
-    ids=["feed", "floor", "sellers", "grid"],
+    ids=["feed", "floor", "sellers", "grid", "tags", "two-of-a-tag"],
 )
 def test_agrees_with_highs_and_every_bound_on_the_way_is_true(draw, seed):
     problem = draw(seed).problem()

@@ -74,6 +74,14 @@ def test_floors_just_past_their_limit_are_refuted_at_once(floors, alpha, k):
     assert spent.effort_spent < 2
 
 
+@pytest.mark.parametrize(("floors", "k"), [(10, 60), (9, 48)])
+def test_equal_floors_that_sum_to_one_are_refuted_before_any_walk(floors, k):
+    problem, spent = cases.disjoint_floors([1 / floors] * floors, k).problem(), budget()
+    assert not overfull(problem, budget(), 1.0)
+    assert settle_crowded(problem, spent).status is Status.INFEASIBLE
+    assert spent.effort_spent < 0.5
+
+
 def test_prices_refute_only_what_no_sharing_of_the_ranks_meets_and_nearly_all_of_that():
     rng, impossible, refuted = np.random.default_rng(1), 0, 0
     for _ in range(300):

@@ -42,9 +42,11 @@ def highs(problem, whole=True):
         ),
     ]
     for cap in problem.caps:
+        members = np.zeros((len(cap.limits), n))
+        members[cap.groups, np.arange(n).repeat(np.diff(cap.offsets))] = 1
         for first in range(max(k - cap.window, 0) + 1):
             weights = cap.weights * np.isin(np.arange(k), range(first, first + cap.window))
-            limits.append(LinearConstraint(np.kron(np.eye(len(cap.limits))[cap.groups].T, weights), ub=cap.limits))
+            limits.append(LinearConstraint(np.kron(members, weights), ub=cap.limits))
     costs = -np.kron(problem.scores, problem.weights)
     result = milp(costs, constraints=limits, integrality=whole, bounds=Bounds(0, 1), options={"mip_rel_gap": 0})
     return problem.scores[unconstrained(problem)] @ problem.weights + result.fun if result.success else None

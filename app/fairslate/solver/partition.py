@@ -37,6 +37,17 @@ class Share:
 
 def solve_partition(problem: Problem, budget: Budget) -> Outcome | None:
     """Return None unless floors on disjoint groups take up nearly all of the weight."""
+    partition = _partition(problem, budget)
+    return partition.solve() if partition else None
+
+
+def has_no_split(problem: Problem, budget: Budget) -> bool:
+    """Whether such floors are quickly proven to fail, as ten tenths mostly are."""
+    partition = _partition(problem, budget)
+    return partition is not None and partition.refuted()
+
+
+def _partition(problem: Problem, budget: Budget) -> _Partition | None:
     family = tight_family(problem)
     if family is None:
         return None
@@ -44,7 +55,7 @@ def solve_partition(problem: Problem, budget: Budget) -> Outcome | None:
     items, pinned = free_items(problem), problem.pins != FREE
     needs = needs - groups[:, problem.pins[pinned]] @ problem.weights[pinned]
     shares = [Share(members, items[members[items]], need) for members, need in zip(groups, needs, strict=True)]
-    return _Partition(problem, shares, budget).solve()
+    return _Partition(problem, shares, budget)
 
 
 class _Partition:
@@ -62,10 +73,13 @@ class _Partition:
     def spare(self, weights: Floats, shares: list[Share]) -> float:
         return float(weights.sum() - sum(share.least for share in shares) + self.noise * len(shares))
 
+    def refuted(self) -> bool:
+        return overfull(self.problem, self.budget, PROOF_EFFORT) or (
+            self.exhaustive and len(self.ranks) > 0 and not self.heaviest_rank_fits()
+        )
+
     def solve(self) -> Outcome:
-        if overfull(self.problem, self.budget, PROOF_EFFORT) or (
-            self.exhaustive and len(self.ranks) and not self.heaviest_rank_fits()
-        ):
+        if self.refuted():
             return Outcome(Status.INFEASIBLE)
         best, least_loss, lists = Outcome(Status.UNDECIDED), np.inf, 0
         for ranking in self.first_splits():

@@ -6,6 +6,7 @@ from functools import cache
 from fairslate.solver.budget import Budget
 from fairslate.solver.counting import underfull
 from fairslate.solver.crowding import crowded, may_be_crowded, overfull, share_ranks, tight_family
+from fairslate.solver.partition import has_no_split
 from fairslate.solver.problem import Indices, Outcome, Problem, Rows, Status
 from fairslate.solver.search import unconstrained
 
@@ -43,6 +44,8 @@ def settle_crowded(problem: Problem, budget: Budget) -> Outcome | None:
     """Where many floors are near their limit or past it, find a list or a proof before the search loses time."""
     if not may_be_crowded(problem) or not (may_be_crowded(problem, NEARLY_FULL) or crowded(problem)):
         return None
+    if has_no_split(problem, budget):
+        return Outcome(Status.INFEASIBLE)
     return second_opinion(problem, budget, CROWDED_EFFORT)
 
 
