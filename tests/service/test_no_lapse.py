@@ -137,6 +137,16 @@ def test_a_near_miss_is_refused_in_a_request_and_in_a_policy(runtime, rank, fiel
     put_policy("slip", json.dumps({"collection": "not yet", **fields}).encode(), runtime)
 
 
+@pytest.mark.parametrize("name", ["Müller", "brand=Müller"])
+@pytest.mark.parametrize("by_boost", [False, True])
+def test_an_accent_that_is_encoded_in_another_way_is_a_near_miss(name, by_boost):
+    apart = "Mu\N{COMBINING DIAERESIS}ller"
+    candidates = [{"id": 1, "score": 2, "groups": [apart], "attributes": {"brand": apart}}, {"id": 2, "score": 1}]
+    fields = {"boosts": {name: -9}} if by_boost else {"constraints": [exclude(name)]}
+    with pytest.raises(InvalidRequestError, match=f"{apart}' .their accents are encoded differently"):
+        call_rerank({"k": 1, "candidates": candidates, **fields})
+
+
 @pytest.mark.parametrize(
     "fields",
     [

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairslate.domain.errors import InvalidRequestError, quoted
-from fairslate.domain.spelling import KnownNames
+from fairslate.domain.spelling import KnownNames, folded
 from fairslate.domain.values import instant_of, number_of, stands_for_no_value, without_spare_zeros
 
 Mask = NDArray[np.bool_]
@@ -108,7 +108,7 @@ class Column:
         return by_cell.astype(np.float64).take(self.codes)
 
     def near(self, value: str) -> str | None:
-        """A value that differs from this one by case or surrounding space alone."""
+        """A value that differs from this one by case, surrounding space or Unicode form alone."""
         if self._folded is None:
             self._folded = {folded(known): known for known in self.holders}
         return self._folded.get(folded(value))
@@ -264,10 +264,6 @@ class LazyColumns(Mapping[str, Column]):
 
     def __len__(self) -> int:
         return len(set(self._names()))
-
-
-def folded(name: str) -> str:
-    return name.strip().casefold()
 
 
 def _as_array(codes: Sequence[int], largest: int) -> NDArray[np.int32]:

@@ -9,7 +9,7 @@ from fairslate.domain.definitions import Definitions, parts_of
 from fairslate.domain.errors import InvalidRequestError, quoted
 from fairslate.domain.items import ID, ItemTable
 from fairslate.domain.nesting import reached_from
-from fairslate.domain.spelling import KnownNames
+from fairslate.domain.spelling import KnownNames, folded, unseen_difference
 from fairslate.domain.values import without_spare_zeros
 
 NameLists = Callable[[], Iterable[Sequence[str]]]  # the names that stand together, as in one rule
@@ -113,7 +113,7 @@ class Lookup:
             )
 
     def _refuse_near_value(self, name: str, attribute: str, value: str) -> None:
-        """Values differ by one letter all the time, so only their case and surrounding space are in doubt."""
+        """Values differ by one letter all the time, so only their case, space and Unicode form are in doubt."""
         meant = attribute if self.columns(attribute) else self._attribute_names.meant_by(attribute)
         for column in self.columns(meant) if meant else ():
             if near := column.near(value):
@@ -151,10 +151,12 @@ class Lookup:
 
 
 def _loosely(values: Iterable[str]) -> list[str]:
-    """Without case and space, all in one go."""
-    return "".join("\0".join(values).casefold().split()).split("\0")
+    """Without case, space and Unicode form, all in one go."""
+    return "".join(folded("\0".join(values)).split()).split("\0")
 
 
 def _refuse(kind: str, name: str, meant: str | None) -> None:
     if meant is not None:
-        raise InvalidRequestError(f"the {kind} {quoted(name)} matches nothing; did you mean {quoted(meant)}?")
+        raise InvalidRequestError(
+            f"the {kind} {quoted(name)} matches nothing; did you mean {quoted(meant)}{unseen_difference(name, meant)}?"
+        )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from unicodedata import normalize
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -29,8 +30,17 @@ class KnownNames:
         return self._meant.get(name)
 
 
+def folded(name: str) -> str:
+    return normalize("NFKC", name).strip().casefold()
+
+
+def unseen_difference(one: str, other: str) -> str:
+    """For a message in which the two would look the same."""
+    return " (their accents are encoded differently)" * (normalize("NFC", one) == normalize("NFC", other))
+
+
 def _words(name: str) -> list[str]:
-    return _WORDS.findall(name.casefold())
+    return _WORDS.findall(folded(name))
 
 
 def _is_slip(name: str, known: str) -> bool:

@@ -1,19 +1,18 @@
 """Creating, changing and describing collections. Every function here may take long."""
 
-import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from heapq import nsmallest
 from typing import TYPE_CHECKING
 
-from fairslate.domain.columns import folded
 from fairslate.domain.definitions import Definitions
 from fairslate.domain.errors import InvalidRequestError, NotFoundError
 from fairslate.domain.groups import Groups
 from fairslate.domain.items import StoredItem
 from fairslate.domain.limits import Limits
 from fairslate.domain.preconditions import ALWAYS, Precondition
+from fairslate.domain.spelling import folded
 from fairslate.service.policies import definitions_of, refuse_lapses
 from fairslate.service.runtime import Runtime
 from fairslate.wire.collections import CollectionResponse, CollectionsResponse, Deletion, Upload, WriteResponse
@@ -125,7 +124,7 @@ def _similar(values: Iterable[str], prefix: str) -> list[list[str]]:
     first: dict[str, str] = {}
     alike: dict[str, list[str]] = {}
     for value in values:
-        if (earlier := first.setdefault(folded(unicodedata.normalize("NFKC", value)), value)) != value:
+        if (earlier := first.setdefault(folded(value), value)) != value:
             alike.setdefault(earlier, [prefix + earlier]).append(prefix + value)
     return sorted(map(sorted, alike.values()))
 

@@ -7,13 +7,13 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
-from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairslate.domain.columns import Cell, folded
+from fairslate.domain.columns import Cell
 from fairslate.domain.errors import InvalidFileError, quoted
+from fairslate.domain.spelling import folded, unseen_difference
 from fairslate.domain.values import stands_for_no_value
 from fairslate.offline.read.layout import Layout, fold
 from fairslate.offline.read.nested import JOINER
@@ -69,12 +69,12 @@ class CellFormat:
             for text in self._unsplit(plain, mark):
                 if text not in self.named and any(part.strip() in self.named for part in text.split(mark)):
                     raise self._doubt(text, mark)
-        names = {_likeness(name): name for name in self.named}
+        names = {folded(name): name for name in self.named}
         for value in set().union(*cells).difference(self.named) if names else ():
-            if name := names.get(_likeness(value)):
+            if name := names.get(folded(value)):
                 raise InvalidFileError(
                     f"{self.column} holds {quoted(value)}, which a rule for {quoted(name)} would miss; "
-                    f"spell them alike{_unseen(value, name)}"
+                    f"spell them alike{unseen_difference(value, name)}"
                 )
         return cells
 
@@ -117,17 +117,9 @@ def warn_of_twins(values: Sequence[str], where: str) -> None:
     """A cap on each value, or a table of shares, would count `Oak` and `oak` apart."""
     first: dict[str, str] = {}
     for value in values:
-        if (twin := first.setdefault(_likeness(value), value)) != value:
-            both = f"{quoted(twin)} and {quoted(value)}{_unseen(twin, value)}"
+        if (twin := first.setdefault(folded(value), value)) != value:
+            both = f"{quoted(twin)} and {quoted(value)}{unseen_difference(twin, value)}"
             return logging.getLogger(__name__).warning("%s holds both %s, which count as two values.", where, both)
-
-
-def _likeness(text: str) -> str:
-    return folded(normalize("NFKC", text))
-
-
-def _unseen(one: str, other: str) -> str:
-    return " (their accents are encoded differently)" * (normalize("NFC", one) == normalize("NFC", other))
 
 
 def _all(texts: pa.Array, pattern: str) -> bool:
