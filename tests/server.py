@@ -40,12 +40,12 @@ def free_port():
 
 def wait_until(condition, seconds=60):
     """Poll until `condition()` is true, and return its value. A refused connection counts as false."""
-    give_up = time.monotonic() + seconds
-    while time.monotonic() < give_up:
+    start = time.monotonic()
+    while (waited := time.monotonic() - start) < seconds:
         with suppress(httpx.TransportError):
             if value := condition():
                 return value
-        time.sleep(0.02)
+        time.sleep(0.02 if waited < 1 else 0.15)  # or the polling takes the time of what it waits for
     raise TimeoutError(f"still false after {seconds} s: {condition}")
 
 

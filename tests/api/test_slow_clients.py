@@ -43,17 +43,11 @@ def test_a_client_that_stalls_at_any_point_is_cut_off_and_a_slow_but_steady_one_
             connection.sendall(sent)
             return connection
 
-        silent, half_a_head, dripping_head = opened(), opened(HEALTH[:20]), opened(HEALTH[:-4])
-        idle, second_head = opened(HEALTH), opened(HEALTH)
-        assert [b" 200 " in connection.recv(1000) for connection in (idle, second_head)] == [True, True]
-        second_head.sendall(HEALTH[:20])
-        dripping_body = stack.enter_context(send(hasty, "/rerank", FLOORS, unsent=10**5))
-        refused_body = stack.enter_context(send(hasty, "/nowhere", {}, unsent=10**5))
-        steady = stack.enter_context(send(hasty, "/rerank", FLOORS, unsent=10**6))
+        # These come first, as their answers may take longer than the others are allowed to pause.
         deaf = [stack.enter_context(socket.socket()) for _ in range(2)]
         for connection, last in zip(deaf, (b"keep-alive", b"close"), strict=True):
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
-            connection.connect(silent.getpeername())
+            connection.connect(("127.0.0.1", httpx.URL(hasty.url).port))
             names = [f"{number:020000}" for number in range(400)]  # an answer too long for the system's buffers
             body = json.dumps({"k": 400, "candidates": {"ids": names, "scores": [0] * 400}}).encode()
             connection.sendall(
@@ -61,8 +55,14 @@ def test_a_client_that_stalls_at_any_point_is_cut_off_and_a_slow_but_steady_one_
             )
             connection.sendall(body)
             assert status_from(connection) == 200
-            steady.sendall(b" " * 1000)
-        left, stalled = 10**6 - 2000, [silent, half_a_head, dripping_head, second_head, refused_body, *deaf]
+        silent, half_a_head, dripping_head = opened(), opened(HEALTH[:20]), opened(HEALTH[:-4])
+        idle, second_head = opened(HEALTH), opened(HEALTH)
+        assert [b" 200 " in connection.recv(1000) for connection in (idle, second_head)] == [True, True]
+        second_head.sendall(HEALTH[:20])
+        dripping_body = stack.enter_context(send(hasty, "/rerank", FLOORS, unsent=10**5))
+        refused_body = stack.enter_context(send(hasty, "/nowhere", {}, unsent=10**5))
+        steady = stack.enter_context(send(hasty, "/rerank", FLOORS, unsent=10**6))
+        left, stalled = 10**6, [silent, half_a_head, dripping_head, second_head, refused_body, *deaf]
 
         def all_are_cut_off():
             nonlocal left

@@ -23,7 +23,7 @@ def test_no_request_meets_a_cold_worker_once_ready_and_a_drain_closes_the_port(t
 
         def ask(method, path, **arguments):
             """On a new connection, which any worker may take."""
-            return httpx.request(method, server.url + path, trust_env=False, timeout=60, **arguments)
+            return httpx.request(method, server.url + path, trust_env=False, verify=False, timeout=60, **arguments)
 
         wait_until(lambda: server.log.read_text().count("startup complete") == 2)
         first, second = children(server.process.pid)
