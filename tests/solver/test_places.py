@@ -119,6 +119,16 @@ def test_nine_pages_in_ten_are_proven_at_the_default_effort(draw):
     assert statuses.count(Status.OPTIMAL) >= 18
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_list_that_is_valid_and_no_more_does_not_stay_the_answer(seed):
+    """With floors this near their limit, the first list comes from a walk that ignores the scores."""
+    rng, weights = np.random.default_rng(seed), cases.log_weights(100)
+    seller = uneven(rng, 27, 1000)
+    rules = [floor(seller == each, weights, 0.028) for each in range(27)]
+    task = Task(rng.random(1000), weights, [*rules, spacing(rng.integers(8, size=1000), 100, 2)])
+    assert finish(solve(task, Budget(Deadline(600), effort=2))).outcome.gap < 0.3
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_no_list_is_worse_than_the_greedy_one_even_without_effort(seed):
     task = grid(seed, 60, 12) if seed % 3 == 0 else feed(seed, 60, 12, weights=np.random.default_rng(seed).random(12))

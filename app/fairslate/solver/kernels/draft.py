@@ -32,6 +32,7 @@ class Draft:
     replacements: Indices  # the classes, the most promising first
     best: Indices  # the classes of the best valid list
     best_loss: float
+    poor_loss: float  # from here on, the best list is little better than none
 
 
 @allocating
@@ -57,6 +58,7 @@ def new_draft(model: Model) -> Draft:
         replacements=integers(classes, 0),
         best=integers(k, EMPTY),
         best_loss=np.inf,
+        poor_loss=np.inf,
     )
 
 

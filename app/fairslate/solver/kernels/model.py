@@ -16,6 +16,7 @@ from fairslate.solver.kernels.jit import allocating, kernel, record
 from fairslate.solver.problem import FREE, Floats, Indices
 
 MOST_PARTS = 12
+SEVERAL_FLOORS = 4
 
 
 @record

@@ -10,8 +10,9 @@ from fairslate.solver.kernels.model import Model
 from fairslate.solver.problem import FREE
 
 REPLACEMENTS = 96  # the most classes that are tried in place of an item
-FIRST_CHARGE = 0.1  # until a list is valid, every miss counts as larger by this share of the lightest position
+FIRST_CHARGE = 0.1  # while the best list is poor, a miss counts as larger by this share of the lightest position
 MANY_FLOORS = 8  # with these, good lists lie beyond lists that miss a floor, so penalties start lower and grow slowly
+THOROUGH_SWEEPS = 64
 OUTSIDE = -1  # in place of a position: the move brings in an item that is not on the list
 
 
@@ -113,15 +114,16 @@ def polish(model: Model, draft: Draft, sweeps: int, meter: Meter) -> None:
     dearest = model.items.resolution
     for price in draft.price:
         dearest = max(dearest, price)
-    margin, growth = (0.4, 1.5) if len(draft.price) >= MANY_FLOORS else (1.0, 2.0)
+    slow_growth = 1.2 if sweeps >= THOROUGH_SWEEPS else 1.5
+    margin, growth = (0.4, slow_growth) if len(draft.price) >= MANY_FLOORS else (1.0, 2.0)
     for floor in range(len(draft.price)):
         draft.penalty[floor] = 2.0 * draft.price[floor] + margin * dearest
     keep_if_best(model, draft, meter)
     k = len(draft.cls)
     for sweep in range(sweeps):
-        moved = False
+        moved, charge = False, FIRST_CHARGE if draft.best_loss >= draft.poor_loss else 0.0
         for floor in range(len(draft.charge)):
-            draft.charge[floor] = FIRST_CHARGE * model.floors.weight[-1, floor] if draft.best_loss == np.inf else 0.0
+            draft.charge[floor] = charge * model.floors.weight[-1, floor]
         _choose_replacements(model, draft, meter)
         for step in range(k):
             position = k - 1 - step if sweep % 2 == 0 else step  # repairs cost least at the light end

@@ -6,10 +6,7 @@ from fairslate.solver.kernels.draft import Draft, fill_greedily, keep_if_best
 from fairslate.solver.kernels.goal import Goal, cutoff
 from fairslate.solver.kernels.jit import allocating, kernel
 from fairslate.solver.kernels.meter import NEVER, Meter, exhausted, spend
-from fairslate.solver.kernels.model import (
-    Model,
-    roundings,
-)
+from fairslate.solver.kernels.model import SEVERAL_FLOORS, Model, roundings
 from fairslate.solver.kernels.places.plan import search_places
 from fairslate.solver.kernels.pricing import price_and_fill
 from fairslate.solver.kernels.tree import branch_and_bound
@@ -23,7 +20,7 @@ MOST_POSITIONS = 8_000  # the relaxation counts in 16 bits
 MOST_PLACES = 1_000_000
 
 FEW_RANKS = 8  # a floor that this many of the lightest ranks can meet is mostly a matter of rounding
-SEVERAL_FLOORS, MANY_FLOORS = 4, 12
+MANY_FLOORS = 12
 OVERLAP = 1.25  # floors for each class that has any
 
 # Steps that the search over counts gets first, where it proves the easier problems sooner.

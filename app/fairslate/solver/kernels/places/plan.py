@@ -2,19 +2,20 @@
 
 import numpy as np
 
-from fairslate.solver.kernels.arrays import bar_for, copy, zeros
-from fairslate.solver.kernels.draft import Draft
+from fairslate.solver.kernels.arrays import bar_for, copy, fill, zeros
+from fairslate.solver.kernels.draft import Draft, adopt, set_bonuses
 from fairslate.solver.kernels.goal import Goal, cutoff
 from fairslate.solver.kernels.jit import allocating, kernel
 from fairslate.solver.kernels.meter import Meter, exhausted
-from fairslate.solver.kernels.model import Model
+from fairslate.solver.kernels.model import SEVERAL_FLOORS, Model
 from fairslate.solver.kernels.places.beam import run_beam
 from fairslate.solver.kernels.places.board import Board, item_row, new_board
 from fairslate.solver.kernels.places.prices import Places, choose_places, new_places, open_items, survey
 from fairslate.solver.kernels.places.scaling import Smoothing, decay
 from fairslate.solver.kernels.places.smoothing import anneal, new_smoothing
 from fairslate.solver.kernels.places.splits import new_reading
-from fairslate.solver.kernels.places.tree import grow, least_loss, new_tree, round_off
+from fairslate.solver.kernels.places.tree import POLISH_SWEEPS, grow, least_loss, new_tree, round_off
+from fairslate.solver.kernels.polish import THOROUGH_SWEEPS, polish
 from fairslate.solver.problem import Floats, Indices
 
 COOLNESS = (0.004, 0.0002)  # the temperatures of the first two beams, as shares of the bound
@@ -34,6 +35,10 @@ MOST_LINES = 900
 HEAD_START = 3e6
 BEAM_SHARE = 1.3
 STEERED_BEAM_SHARE = 0.25
+
+POOR = 0.03  # with several floors, a list is poor if it passes the bound by this share
+VERY_POOR = 1.3  # times that loss
+DEAR_PRICES = 2_000_000  # steps, after which a tree may not get as far as its first list
 
 # A memo lets a later search of the same problem go on from here. It holds these, and then the rows' prices.
 ROUND, TEMPERATURE, STAGES, BOUND, PRICES = range(5)
@@ -67,6 +72,23 @@ def _try_beam(
             places.share[place] /= max(total, 1.0)
     variety = max(width // 32, 1) if varied else 0
     return min(run_beam(model, board, places, draft, bound, limit, width, variety, 0.0, CAUTION, meter), hope)
+
+
+@kernel
+def _repair(
+    model: Model, board: Board, places: Places, draft: Draft, goal: Goal, least: float, turn: int, meter: Meter
+) -> None:
+    """Beams seldom meet many floors at once, and a list from elsewhere may be valid and no more. Swaps do better."""
+    if len(model.floors.limit) >= SEVERAL_FLOORS:
+        draft.poor_loss = least + POOR * min(least, goal.stake)
+    if draft.best_loss >= draft.poor_loss and meter.spent > DEAR_PRICES:
+        if VERY_POOR * draft.poor_loss < draft.best_loss < np.inf and adopt(model, draft, draft.best, meter):
+            fill(draft.price, goal.worst_loss)  # so that it stays valid
+            set_bonuses(model, draft.price, draft.bonus, meter)
+            polish(model, draft, POLISH_SWEEPS, meter)
+        round_off(model, board, places, draft, THOROUGH_SWEEPS, meter)
+    elif draft.best_loss == np.inf and turn > 0:
+        round_off(model, board, places, draft, POLISH_SWEEPS, meter)
 
 
 @kernel
@@ -157,8 +179,8 @@ def search_places(
         if exhausted(meter):
             break
         least = max(least, _try_beam(model, board, places, state, draft, goal, FIRST_WIDTH << turn, False, meter))
-        if draft.best_loss == np.inf and least < cutoff(goal, draft) and turn > 0:
-            round_off(model, board, places, draft, False, meter)
+        if least < cutoff(goal, draft):
+            _repair(model, board, places, draft, goal, least, turn, meter)
         turn += int(not exhausted(meter))
     memo = zeros(PRICES + rows.size)
     memo[ROUND], memo[TEMPERATURE], memo[STAGES], memo[BOUND] = turn, state.temperature, state.stages, state.bound

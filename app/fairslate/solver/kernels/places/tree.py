@@ -23,6 +23,7 @@ NOISE = 0.02  # of the gap that is allowed
 FIRST_WIDTH = 24.0
 FIRST_GUESS = 0.01  # of the stake per rank: what a split is thought to add, until there is evidence
 POLISH_SHARE = 0.1  # of the steps, while no list is as good as hoped
+URGENT_POLISH_SHARE = 0.4  # while the best is poor
 BEAM_SHARE = 0.5
 LOYALTY = 3.0  # what beams are charged for leaving the relaxed solution at every rank, in allowances
 SLIGHT_LOYALTY = 0.3  # for every other beam
@@ -119,8 +120,8 @@ def _take_node(tree: Tree, limit: float) -> PlaceNode:
 
 
 @kernel
-def round_off(model: Model, board: Board, places: Places, draft: Draft, whole: bool, meter: Meter) -> None:
-    """Order the items as the relaxed solution does, and unless that is a `whole` list, repair it."""
+def round_off(model: Model, board: Board, places: Places, draft: Draft, sweeps: int, meter: Meter) -> None:
+    """Order the items as the relaxed solution does, and repair that list for so many `sweeps`."""
     items, k = model.items, len(board.weight)
     for item in range(len(items.score)):
         draft.priority[item] = 1e-3 * items.score[item]
@@ -139,7 +140,7 @@ def round_off(model: Model, board: Board, places: Places, draft: Draft, whole: b
     set_bonuses(model, draft.price, draft.bonus, meter)
     spend(meter, 4 * len(items.score) + 2 * places.size)
     if fill_greedily(model, draft, draft.priority, 0.0, False, meter):
-        polish(model, draft, 0 if whole else POLISH_SWEEPS, meter)
+        polish(model, draft, sweeps, meter)
 
 
 @allocating
@@ -163,8 +164,9 @@ def grow(
         tree.closed = min(tree.closed, limit)  # for the places that were closed
         group, rank, count, settled = choose_split(board, places, reading, FIRST_GUESS * goal.stake / k, meter)
         spent, before = tree.spent + meter.spent - start, meter.spent
-        if group == FREE or (draft.best_loss > tree.hope and tree.spent_on_polish < POLISH_SHARE * spent):
-            round_off(model, board, places, draft, group == FREE, meter)
+        share = URGENT_POLISH_SHARE if draft.best_loss >= draft.poor_loss else POLISH_SHARE
+        if group == FREE or (draft.best_loss > tree.hope and tree.spent_on_polish < share * spent):
+            round_off(model, board, places, draft, 0 if group == FREE else POLISH_SWEEPS, meter)
             tree.spent_on_polish, before = tree.spent_on_polish + meter.spent - before, meter.spent
         due = group == FREE or (settled and tree.spent_on_beams <= BEAM_SHARE * spent)
         if due and bound < cutoff(goal, draft):
