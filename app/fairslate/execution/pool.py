@@ -139,7 +139,7 @@ class Pool:
     def _keep_one_alive(self) -> None:
         while not self._closed:
             try:
-                self._supervise(_Process(self._warm_up))
+                self._supervise(_Process(self._warm_up, is_awaited=not (self._idle or self._running)))
             except EOFError, OSError:
                 if not self._closed:
                     logger.exception("A pool worker failed to start.")
@@ -168,10 +168,11 @@ class Pool:
 
 
 class _Process:
-    def __init__(self, warm_up: Callable[[], object] | None) -> None:
+    def __init__(self, warm_up: Callable[[], object] | None, is_awaited: bool) -> None:
         context = multiprocessing.get_context("spawn")  # a fork would copy locks that other threads hold
         self.connection, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(theirs, warm_up), name="fairslate-pool", daemon=True)
+        arguments = theirs, warm_up, is_awaited
+        self.process = context.Process(target=_serve, args=arguments, name="fairslate-pool", daemon=True)
         with theirs:
             self.process.start()
 
@@ -188,20 +189,28 @@ class _Process:
             raise WorkerLostError("A pool worker died during the job.") from error
 
 
-def _serve(connection: Connection, warm_up: Callable[[], object] | None) -> None:
+def _serve(connection: Connection, warm_up: Callable[[], object] | None, is_awaited: bool) -> None:
+    """A process that others wait for warms up at full priority, or a busy machine would hold it back for minutes."""
     # Signals to the whole process group are for the parent, which still needs its workers while it drains.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     exit_with_parent()
-    if hasattr(os, "nice"):
-        os.nice(NICENESS)
+    if not is_awaited:
+        _lower_priority()
     jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(connection, jobs), daemon=True).start()
     if warm_up:
         warm_up()
+    if is_awaited:
+        _lower_priority()
     with contextlib.suppress(BrokenPipeError):
         connection.send(None)
         while True:
             connection.send(_attempt(*jobs.get()))
+
+
+def _lower_priority() -> None:
+    if hasattr(os, "nice"):
+        os.nice(NICENESS)
 
 
 def _attempt(function: Callable[..., Any], args: tuple[Any, ...], deadline: Deadline) -> tuple[bool, Any]:
