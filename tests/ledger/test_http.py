@@ -1,11 +1,13 @@
 import csv
 import io
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import fairslate
+from tests.api.traffic import send
 from tests.ledger.shop import WEIGHTS, Shopper, from_now, open_shop, sign
 from tests.server import wait_until
 
@@ -46,6 +48,19 @@ def test_contracts_steer_and_the_ledger_has_what_was_received(server, client, sh
     progress = client.get("/contracts/floor/progress").json()
     assert progress["lists"][-1] == 300
     assert progress["accounts"][0]["scheduled"][-1] == pytest.approx(0.15 * 300 * sum(WEIGHTS))
+
+
+def test_a_list_does_not_count_if_its_caller_gave_up_before_its_turn(server, client, shop):
+    sign(client, "floor", shop, type="ME", groups=["seller=s0"], alpha=0.15)
+    shopper = Shopper(shop)
+    server.process.send_signal(signal.SIGSTOP)
+    try:
+        for _ in range(20):
+            send(server, "/rerank", shopper.request()).close()
+    finally:
+        server.process.send_signal(signal.SIGCONT)
+    shopper.send([server.url], 30)
+    shopper.check_ledger(client, "floor")
 
 
 def test_a_dry_run_with_the_boosts_gives_the_same_list_and_counts_nothing(client, shop):

@@ -19,7 +19,7 @@ from fairslate.api.jobs import Job, Operation
 from fairslate.api.processes import start_bulk_process, start_solver_process
 from fairslate.api.settings import Settings
 from fairslate.api.transport.access import check_read
-from fairslate.api.transport.body import Body
+from fairslate.api.transport.body import HUNG_UP, Body
 from fairslate.api.transport.reply import Reply
 from fairslate.api.warm_up import warm_up
 from fairslate.catalog.catalog import Catalog
@@ -126,6 +126,8 @@ class Lanes:
                 # One request a turn of the loop, which meanwhile accepts connections and refuses what does not fit.
                 if not had_to_wait:
                     await asyncio.sleep(0)
+                if HUNG_UP in request.scope:  # its list would count in the ledger, though nobody saw it
+                    raise ClientDisconnect
                 next(work)
             except StopIteration as done:
                 reply: Reply = done.value

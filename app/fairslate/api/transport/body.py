@@ -15,7 +15,9 @@ from fairslate.domain.errors import BodyTooLargeError, InvalidRequestError, Slow
 INFLATE_BYTES = 1 << 16  # a piece that inflates in a fraction of a millisecond
 GZIP = zlib.MAX_WBITS | 16
 GZIP_START = b"\x1f"  # with which no JSON starts
-TOO_SLOW = "fairslate.body_is_too_slow"  # a key in the ASGI scope, which the watch over connections sets
+# Keys in the ASGI scope, which the protocol sets.
+TOO_SLOW = "fairslate.body_is_too_slow"
+HUNG_UP = "fairslate.client_has_hung_up"
 
 
 class Body:

@@ -6,7 +6,7 @@ from typing import cast
 import httptools
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
-from fairslate.api.transport.body import TOO_SLOW
+from fairslate.api.transport.body import HUNG_UP, TOO_SLOW
 from fairslate.api.transport.connections import Connections, Phase
 from fairslate.api.transport.problems import refusal
 from fairslate.domain.errors import BadRequestError, FairslateError, SlowBodyError
@@ -46,7 +46,13 @@ class Protocol(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._watch.discard(self)
+        self.eof_received()
         super().connection_lost(exc)
+
+    def eof_received(self) -> None:
+        """The connection now closes, so a request that still waits for its turn need not be worked on."""
+        if self.cycle:
+            self.cycle.scope[HUNG_UP] = True  # type: ignore[literal-required]
 
     def data_received(self, data: bytes | memoryview) -> None:
         self._unset_keepalive_if_required()
