@@ -34,6 +34,16 @@ def folded(name: str) -> str:
     return normalize("NFKC", name).strip().casefold()
 
 
+def look_alikes(values: Iterable[str]) -> list[list[str]]:
+    """The sets of values that are the same once folded, in the order in which they are met."""
+    first: dict[str, str] = {}
+    alike: dict[str, list[str]] = {}
+    for value in values:
+        if (earlier := first.setdefault(folded(value), value)) != value:
+            alike.setdefault(earlier, [earlier]).append(value)
+    return list(alike.values())
+
+
 def unseen_difference(one: str, other: str) -> str:
     """For a message in which the two would look the same."""
     return " (their accents are encoded differently)" * (normalize("NFC", one) == normalize("NFC", other))

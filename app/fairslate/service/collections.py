@@ -12,7 +12,7 @@ from fairslate.domain.groups import Groups
 from fairslate.domain.items import StoredItem
 from fairslate.domain.limits import Limits
 from fairslate.domain.preconditions import ALWAYS, Precondition
-from fairslate.domain.spelling import folded
+from fairslate.domain.spelling import look_alikes
 from fairslate.service.policies import definitions_of, refuse_lapses
 from fairslate.service.runtime import Runtime
 from fairslate.wire.collections import CollectionResponse, CollectionsResponse, Deletion, Upload, WriteResponse
@@ -121,12 +121,7 @@ def _commonest(sizes: dict[str, int], most: int) -> dict[str, int]:
 
 
 def _similar(values: Iterable[str], prefix: str) -> list[list[str]]:
-    first: dict[str, str] = {}
-    alike: dict[str, list[str]] = {}
-    for value in values:
-        if (earlier := first.setdefault(folded(value), value)) != value:
-            alike.setdefault(earlier, [prefix + earlier]).append(prefix + value)
-    return sorted(map(sorted, alike.values()))
+    return sorted(sorted(prefix + value for value in alike) for alike in look_alikes(values))
 
 
 def _size_of(group: str, collection: Collection) -> int | None:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from fairslate.domain.columns import Cell
 from fairslate.domain.errors import InvalidFileError, quoted
-from fairslate.domain.spelling import folded, unseen_difference
+from fairslate.domain.spelling import folded, look_alikes, unseen_difference
 from fairslate.domain.values import stands_for_no_value
 from fairslate.offline.read.layout import Layout, fold
 from fairslate.offline.read.nested import JOINER
@@ -115,11 +115,10 @@ class CellFormat:
 
 def warn_of_twins(values: Sequence[str], where: str) -> None:
     """A cap on each value, or a table of shares, would count `Oak` and `oak` apart."""
-    first: dict[str, str] = {}
-    for value in values:
-        if (twin := first.setdefault(folded(value), value)) != value:
-            both = f"{quoted(twin)} and {quoted(value)}{unseen_difference(twin, value)}"
-            return logging.getLogger(__name__).warning("%s holds both %s, which count as two values.", where, both)
+    if alike := look_alikes(values):
+        one, other, *_ = alike[0]
+        both = f"{quoted(one)} and {quoted(other)}{unseen_difference(one, other)}"
+        logging.getLogger(__name__).warning("%s holds both %s, which count as two values.", where, both)
 
 
 def _all(texts: pa.Array, pattern: str) -> bool:
